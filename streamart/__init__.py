@@ -1,0 +1,32 @@
+"""Online categories for events, with ids that never change."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from streamart.engine.art1 import ART1
+    from streamart.engine.bits import pack, unpack
+    from streamart.engine.perceptron import Perceptron
+    from streamart.formats.encoders import RecordEncoder, TextEncoder
+
+__all__ = ["ART1", "Perceptron", "RecordEncoder", "TextEncoder", "pack", "unpack"]
+
+_HOMES = {
+    "ART1": "engine.art1",
+    "Perceptron": "engine.perceptron",
+    "RecordEncoder": "formats.encoders",
+    "TextEncoder": "formats.encoders",
+    "pack": "engine.bits",
+    "unpack": "engine.bits",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `streamart --help` does not wait for numba.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'streamart' has no attribute {name!r}")
+    return getattr(import_module(f"streamart.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

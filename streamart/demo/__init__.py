@@ -1,0 +1,1 @@
+"""The demo's event source and its local broker."""

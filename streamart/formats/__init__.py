@@ -1,0 +1,1 @@
+"""Bytes to bits, and assignments to bytes."""

@@ -1,0 +1,49 @@
+"""What every input format offers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from streamart.engine.arrays import Labels, Words
+from streamart.formats.columns import Records, Spans
+
+MAX_VALUE_BYTES = 4 * 2**20
+MAX_ID_BYTES = 1024
+MAX_EXAMPLE_CHARS = 300
+WILDCARD = "<*>"
+
+
+class Rejection(NamedTuple):
+    cause: str  # malformed, width, range, null, size or label: few enough to label a metric
+    message: str  # one sentence, quoting at most a few characters of the record
+
+
+@dataclass(frozen=True, slots=True)
+class Events:
+    """One row per record. A rejected row has no set bit and no label."""
+
+    bits: Words
+    labels: Labels
+    ids: Spans  # each as JSON text; NULL where the event has no id
+    rejected: dict[int, Rejection]
+
+
+class Feature(NamedTuple):
+    text: str  # in the user's terms: a token, `field=value`, `bit 17`
+    bits: tuple[int, ...]  # empty for a part that was taken as a variable
+
+
+class Decoder(Protocol):
+    """A pure function of its `Encoding`: equal bytes give equal bits, on any machine, in any batch."""
+
+    def decode(self, records: Records) -> Events:
+        """Never raises for bad input."""
+
+    def example(self, value: bytes) -> str:
+        """An accepted value with its variable parts masked, in at most MAX_EXAMPLE_CHARS."""
+
+    def pattern(self, examples: Sequence[str]) -> str:
+        """What some results of `example` have in common, with WILDCARD where they differ."""
+
+    def features(self, value: bytes) -> list[Feature]:
+        """The parts of an accepted value or of an example, in order, with the bits that each sets."""

@@ -1,0 +1,1 @@
+"""The log on Apache Kafka. No other package imports kafka-python."""

@@ -1,0 +1,1 @@
+"""Journal records and their fold. Nothing here does I/O or reads a clock."""

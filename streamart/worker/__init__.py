@@ -1,0 +1,1 @@
+"""The batch loop, written against a small interface for a log."""
