@@ -1,0 +1,55 @@
+"""The id and label of formats whose value has no room for them."""
+
+import numpy as np
+import orjson
+
+from streamart.engine.arrays import NO_LABEL, Bytes, Flags, Ints, Labels
+from streamart.engine.jit import kernel
+from streamart.formats.columns import NULL, Records, Spans
+from streamart.formats.copying import allocate, replace_rows
+from streamart.formats.decoder import MAX_ID_BYTES, Rejection
+from streamart.formats.headers import find_header
+from streamart.formats.labels import read_labels
+from streamart.formats.screening import LONG_ID
+from streamart.model.spec import Encoding
+
+_QUOTE, _BACKSLASH, _SPACE, _TILDE = b'"\\ ~'
+
+
+def ids_and_labels(records: Records, encoding: Encoding) -> tuple[Spans, Labels, dict[int, Rejection]]:
+    """From the `id` and `label` headers: ids as JSON strings, labels, and the rows with a bad one."""
+    if records.headers.length.max(initial=0) <= 1:  # one byte is a count of zero
+        return Spans.nulls(len(records)), np.full(len(records), NO_LABEL, np.int8), {}
+    labels, rejected = read_labels(find_header(records.headers, b"label"), encoding)
+    ids = find_header(records.headers, b"id")
+    too_long = np.flatnonzero(ids.length > MAX_ID_BYTES)
+    ids.length[too_long] = NULL
+    labels[too_long] = NO_LABEL
+    return _as_json_strings(ids), labels, rejected | dict.fromkeys(too_long.tolist(), LONG_ID)
+
+
+def _as_json_strings(texts: Spans) -> Spans:
+    strings = allocate(np.where(texts.length == NULL, NULL, texts.length + 2))
+    unusual = np.zeros(len(texts), np.bool_)
+    _quote(strings.data, strings.start, texts.data, texts.start, texts.length, unusual)
+    rows = np.flatnonzero(unusual)
+    if not len(rows):
+        return strings
+    # A binary id is no reason to refuse an event, and the header itself travels on unchanged.
+    escaped = [orjson.dumps((texts[row] or b"").decode(errors="backslashreplace")) for row in rows.tolist()]
+    return replace_rows(strings, rows, Spans.of(escaped))
+
+
+@kernel
+def _quote(out: Bytes, places: Ints, data: Bytes, start: Ints, length: Ints, unusual: Flags) -> None:
+    """Put each text in quotes, and flag those for which that may not be enough."""
+    for row in range(len(start)):
+        if length[row] == NULL:
+            continue
+        source, place, flagged = start[row], places[row], False
+        for step in range(length[row]):
+            byte = data[np.uint64(source + step)]
+            out[np.uint64(place + 1 + step)] = byte
+            flagged |= (byte < _SPACE) | (byte > _TILDE) | (byte == _QUOTE) | (byte == _BACKSLASH)
+        out[place] = out[place + 1 + length[row]] = _QUOTE
+        unusual[row] = flagged

@@ -1,0 +1,32 @@
+import json
+from dataclasses import replace
+
+from streamart.formats.columns import Records, Spans
+from streamart.formats.decoder import MAX_ID_BYTES
+from streamart.formats.header_fields import ids_and_labels
+from streamart.formats.headers import encode_headers
+from streamart.model.spec import Encoding
+
+
+def read(*rows):
+    records = Records.of(Spans.of([b""] * len(rows)))
+    return ids_and_labels(replace(records, headers=Spans.of(list(map(encode_headers, rows)))), Encoding())
+
+
+def test_ids_become_json_strings():
+    texts = ["a1", "", "17", "größe", *(f"a{chr(code)}" for code in range(128))]
+    ids, _, rejected = read(*([("id", text.encode())] for text in texts), [], [("id", b"\xff")])
+    assert [json.loads(ids[row]) for row in range(len(texts))] == texts
+    assert (ids[-2], json.loads(ids[-1]), rejected) == (None, "\\xff", {})
+
+
+def test_a_bad_label_or_id_rejects_only_its_row():
+    long_id = ("id", b"x" * (MAX_ID_BYTES + 1))
+    _, labels, rejected = read([("label", b"1")], [("label", b"maybe")], [long_id, ("label", b"1")], [])
+    assert labels.tolist() == [1, -1, -1, -1]
+    assert {row: rejection.cause for row, rejection in rejected.items()} == {1: "label", 2: "size"}
+
+
+def test_without_headers_there_is_nothing():
+    ids, labels, rejected = read([], [])
+    assert (ids[0], ids[1], labels.tolist(), rejected) == (None, None, [-1, -1], {})
