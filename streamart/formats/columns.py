@@ -71,3 +71,24 @@ class Records:
             self.values.take(rows),
             self.headers.take(rows),
         )
+
+
+def join_spans(parts: Sequence[Spans]) -> Spans:
+    parts = [Spans.nulls(0), *parts]
+    shifts = np.cumsum([0, *(len(part.data) for part in parts[:-1])])
+    return Spans(
+        np.concatenate([part.data for part in parts]),
+        np.concatenate([part.start + shift for part, shift in zip(parts, shifts, strict=True)]),
+        np.concatenate([part.length for part in parts]),
+    )
+
+
+def join_records(parts: Sequence[Records]) -> Records:
+    none = np.empty(0, np.int64)
+    return Records(
+        np.concatenate([none, *(part.offset for part in parts)]),
+        np.concatenate([none, *(part.timestamp for part in parts)]),
+        join_spans([part.keys for part in parts]),
+        join_spans([part.values for part in parts]),
+        join_spans([part.headers for part in parts]),
+    )

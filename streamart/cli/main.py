@@ -1,0 +1,37 @@
+"""The `streamart` command."""
+
+import os
+import sys
+from importlib import import_module
+
+from streamart.cli.commands import build_parser
+from streamart.cli.settings import Settings, load_settings
+from streamart.errors import StreamartError
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = build_parser()
+    args = parser.parse_args(argv)
+    if args.version:
+        print("streamart", import_module("importlib.metadata").version("streamart"))
+        return 0
+    if args.command is None:
+        parser.print_help()
+        return 2
+    given = vars(args)
+    try:
+        flags = {name: value for name, value in given.items() if name in Settings.model_fields}
+        settings = load_settings(flags, given.get("options") or [], given.get("config"), os.environ)
+        # Imported only now: the kernels take longer to load than --help may.
+        status: int = import_module(f"streamart.cli.{args.command}").run(settings, args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python would complain again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (StreamartError, OSError) as error:
+        import_module("streamart.cli.terminal").complain(f"streamart: {error}")
+        return error.exit_status if isinstance(error, StreamartError) else 1
+    except KeyboardInterrupt:
+        return 130
+    return status

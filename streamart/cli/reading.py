@@ -1,0 +1,104 @@
+"""Reads the file that a command was given, and reports its bad lines."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO, Self
+
+import numpy as np
+
+from streamart.cli.settings import Settings
+from streamart.cli.terminal import complain, counted
+from streamart.errors import SettingsError
+from streamart.formats.chunk import Chunk
+from streamart.formats.decoder import Rejection
+from streamart.formats.files import first_dense_width, read_file
+from streamart.model.spec import MAX_WIDTH, Spec
+
+# What a file's ending suggests, for a hint when nothing in it can be read.
+_LIKELY_FORMATS = {
+    ".log": "text",
+    ".txt": "text",
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".json": "json",
+    ".jsonl": "json",
+}
+_PROGRESS_FROM_BYTES = 4 * 2**20
+
+
+class Source:
+    """Iterates over a file's chunks, with a progress bar on a terminal."""
+
+    def __init__(
+        self, name: str, settings: Settings, spec: Spec | None = None, progress: bool = True
+    ) -> None:
+        """Without a `spec`, that of the settings is used, at the width of the file's first dense vector."""
+        self.name = "<stdin>" if name == "-" else name
+        self._stack = ExitStack()
+        self._stream = sys.stdin.buffer if name == "-" else self._stack.enter_context(_open(name))
+        self._progress = progress and sys.stderr.isatty()
+        self.spec = spec or settings.spec()
+        self._chunks = read_file(self._stream, self.spec)
+        self.records = self.bad = 0
+        if spec is None and self.spec.format == "vector" and not settings.was_given("width"):
+            self._take_width_from_file()
+
+    def _take_width_from_file(self) -> None:
+        if (
+            first := next((chunk for chunk in self._chunks if len(chunk.records) or chunk.rejected), None)
+        ) is None:
+            return
+        self._chunks = chain([first], self._chunks)
+        if (width := first_dense_width(first.records.values)) and width <= MAX_WIDTH:
+            self.spec = self.spec.model_copy(update={"width": width})
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stack.close()
+
+    def __iter__(self) -> Iterator[Chunk]:
+        size = os.fstat(self._stream.fileno()).st_size
+        if not self._progress or 0 < size < _PROGRESS_FROM_BYTES:
+            yield from self._chunks
+            return
+        from rich.console import Console
+        from rich.progress import DownloadColumn, Progress
+
+        columns = (*Progress.get_default_columns(), DownloadColumn())
+        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task("Reading", total=size or None)
+            for chunk in self._chunks:
+                yield chunk
+                bar.update(task, completed=chunk.bytes_read)
+
+    def report(self, chunk: Chunk, rejected: dict[int, Rejection]) -> None:
+        """Tell of the chunk's bad rows: those that the reader refused, and these."""
+        rejected = rejected | chunk.rejected
+        self.records += len(chunk.records)
+        self.bad += len(rejected)
+        for row in sorted(rejected):
+            complain(f"{self.name}: line {chunk.lines[row]}: {rejected[row].message}")
+
+    def status(self) -> int:
+        if not self.bad:
+            return 0
+        hint = ""
+        if self.bad == self.records:
+            likely = _LIKELY_FORMATS.get(Path(self.name).suffix.lower(), self.spec.format)
+            hint = f" It was read as --format {self.spec.format}"
+            hint += "." if likely == self.spec.format else f": try --format {likely}."
+        complain(f"{self.name}: {self.bad:,} of {counted(self.records, 'record')} could not be used.{hint}")
+        return 1
+
+
+def _open(name: str) -> BinaryIO:
+    try:
+        return Path(name).open("rb")
+    except OSError as error:
+        raise SettingsError(f"Cannot read {name}: {error.strerror}.") from error

@@ -1,0 +1,86 @@
+"""`streamart run`: a worker on Kafka."""
+
+import logging
+import os
+import signal
+from argparse import Namespace
+from functools import partial
+from threading import Event, Timer
+from types import FrameType
+
+from streamart.cli.settings import Settings
+from streamart.errors import SettingsError, StreamartError
+from streamart.cli.saved import baseline
+from streamart.kafka.log import KafkaLog
+from streamart.observe.logs import configure_logs
+from streamart.observe.monitor import Monitor
+from streamart.worker.worker import Worker
+from streamart.worker.warm_up import warm_up
+from streamart.worker.job import Job
+from streamart.worker.upkeep import Pace
+
+# Leaving at any moment is safe, so a shutdown that a dead broker holds up is cut short.
+SHUTDOWN_SECONDS = 8
+logger = logging.getLogger(__name__)
+
+
+def stop_on_signals() -> Event:
+    stop = Event()
+
+    def leave() -> None:
+        logger.warning("Leaving without a clean shutdown, which took too long. Nothing is lost.")
+        os._exit(0)
+
+    def on_signal(number: int, frame: FrameType | None) -> None:
+        deadline = Timer(SHUTDOWN_SECONDS, leave)
+        deadline.daemon = True
+        deadline.start()
+        # From another thread: this one may be inside the event's own lock.
+        Timer(0, stop.set).start()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, on_signal)
+    return stop
+
+
+def job_from(settings: Settings) -> Job:
+    seed = partial(baseline, settings.model, settings) if settings.model else None
+    spec = seed().spec if seed else settings.spec()
+    if spec.format == "csv" and not settings.was_given("format"):
+        spec = spec.model_copy(update={"format": "json"})
+    if spec.format == "csv":
+        raise SettingsError(
+            "--format csv is for files. `streamart send` sends rows as JSON: use --format json."
+        )
+    return Job(
+        spec,
+        settings.topics,
+        settings.checkpoint_dir,
+        seed,
+        settings.frozen,
+        enriched=settings.output == "enriched",
+        raw_examples=settings.raw_examples,
+        reject_limit=settings.reject_limit,
+        pace=Pace(checkpoint_seconds=settings.checkpoint_interval),
+    )
+
+
+def monitor_for(settings: Settings, job: Job) -> Monitor:
+    return Monitor(job.spec, job.topics, settings.metrics_host, settings.metrics_port, settings.token())
+
+
+def run(settings: Settings, args: Namespace) -> int:
+    stop = stop_on_signals()
+    configure_logs(settings.log_level, settings.log_format)
+    try:
+        job = job_from(settings)
+        with monitor_for(settings, job) as monitor:
+            warm_up(job)
+            Worker(
+                KafkaLog(settings.connection, job.topics, settings.instance_id), job, monitor.observer
+            ).run(stop)
+    except StreamartError as error:
+        logger.error("%s", error)
+        return error.exit_status
+    logger.info("Stopped")
+    return 0

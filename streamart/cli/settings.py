@@ -1,0 +1,169 @@
+"""Settings from flags, STREAMART_* variables and a TOML file, in that order of precedence."""
+
+import tomllib
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_origin
+
+from pydantic import Field, PrivateAttr, SecretStr, ValidationError, model_validator
+
+from streamart.errors import SettingsError
+from streamart.kafka.config import Connection
+from streamart.model.spec import Spec, flag
+from streamart.worker.topics import Topics
+
+PREFIX = "STREAMART_"
+KAFKA_PREFIX = PREFIX + "KAFKA_"
+# Lists of names may be given with commas. Regular expressions and label values may contain one.
+_COMMA_LISTS = ("input_topic", "fields", "ignore_fields", "must_match")
+# The group's id is part of its topics' names, so it follows their rules and leaves room for a suffix.
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]+$", max_length=230)]
+
+
+class Settings(Spec):
+    bootstrap_servers: str = Field("localhost:9092", min_length=1, description="brokers, as host:port,...")
+    group_id: Name = Field("streamart", description="workers with one id share the work and the model")
+    input_topic: tuple[Name, ...] = Field(("events",), min_length=1, description="where events come from")
+    output_topic: Name | None = Field(None, description="where assignments go (default: <group>-assignments)")
+    output: Literal["assignment", "enriched"] = Field(
+        "assignment", description="enriched: the record unchanged, with the assignment in its headers"
+    )
+    feedback_topic: Name | None = Field(None, description="labelled events that train only the gate")
+    gated_topic: Name | None = Field(None, description="where assignments go when the gate is closed")
+    instance_id: Name | None = Field(None, description="static membership: a restart causes no rebalance")
+    reject_limit: int = Field(
+        1000, ge=0, description="stop if a new model rejects its first so many records; 0 never stops"
+    )
+    checkpoint_dir: Path = Field(Path("streamart-checkpoints"), description="a local cache of the model")
+    checkpoint_interval: float = Field(30, gt=0, description="seconds between checkpoints")
+
+    model: Path | None = Field(None, description="a saved model, backup or checkpoint")
+    frozen: bool = Field(False, description="answer from the model as it is, and learn nothing")
+    raw_examples: bool = Field(False, description="keep examples as they came, not only masked")
+
+    metrics_host: str = Field("127.0.0.1", description="the address for metrics, health and the live page")
+    metrics_port: int = Field(9464, ge=0, le=65535, description="their port; 0 picks a free one")
+    page_token: SecretStr | None = Field(None, description="what the live page asks for beyond loopback")
+    page_token_file: Path | None = Field(None, description="a file that holds that token")
+    log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="the least to log")
+    log_format: Literal["text", "json"] = Field("text", description="of the lines on standard error")
+
+    kafka: dict[str, str] = Field({}, repr=False)
+    _given: frozenset[str] = PrivateAttr(frozenset())
+
+    @model_validator(mode="after")
+    def _distinct_topics(self) -> Self:
+        topics = self.topics
+        ours = (topics.journal, topics.snapshots, topics.dead_letters, topics.category_events)
+        names = [*topics.subscribed, topics.output, *filter(None, [topics.gated]), *ours]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"topic {twice} is given for two purposes")
+        return self
+
+    @property
+    def topics(self) -> Topics:
+        output = self.output_topic or f"{self.group_id}-assignments"
+        return Topics(self.group_id, self.input_topic, output, self.feedback_topic, self.gated_topic)
+
+    @property
+    def connection(self) -> Connection:
+        return Connection(self.bootstrap_servers, self.kafka)
+
+    def was_given(self, name: str) -> bool:
+        return name in self._given
+
+    def spec(self, base: Spec | None = None) -> Spec:
+        """The model's settings. Those that the user did not give come from `base`, or are the defaults."""
+        given = self.model_dump(include=set(self._given.intersection(Spec.model_fields)))
+        return Spec.model_validate((base.model_dump() if base else {}) | given)
+
+    def token(self) -> str | None:
+        if self.page_token_file:
+            return self.page_token_file.read_text().strip()
+        return self.page_token.get_secret_value() if self.page_token else None
+
+
+def is_list(name: str) -> bool:
+    return get_origin(Settings.model_fields[name].annotation) is tuple
+
+
+def load_settings(
+    flags: Mapping[str, Any], options: list[str], config: Path | None, environ: Mapping[str, str]
+) -> Settings:
+    """`options` are the values of -X."""
+    variables = {
+        name: environ.get(PREFIX + name.upper()) for name in Settings.model_fields if name != "kafka"
+    }
+    config = config or (Path(named) if (named := environ.get(PREFIX + "CONFIG")) else None)
+    file = _read_toml(config) if config else {}
+    # An empty variable counts as unset, which is how compose files pass on what the user left out.
+    given = file | {name: value for name, value in variables.items() if value} | dict(flags)
+    for name in given:
+        if is_list(name):
+            given[name] = _as_list(given[name], split=name in _COMMA_LISTS)
+    given["kafka"] = _kafka_options(file.get("kafka", {}), environ, options)
+    try:
+        settings = Settings.model_validate(given)
+    except ValidationError as error:
+        raise SettingsError(_in_words(error)) from None
+    settings._given = frozenset(given)
+    return settings
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"Cannot read the settings in {path}: {error}.") from error
+    file = {key.lower().replace("-", "_"): value for key, value in table.items()}
+    for name in file:
+        if name not in Settings.model_fields:
+            hints = [f" (is it {close}?)" for close in get_close_matches(name, Settings.model_fields, 1)]
+            raise SettingsError(f"{path} has a setting {name!r} that does not exist{''.join(hints)}.")
+    return file
+
+
+def _as_list(value: Any, split: bool) -> list[Any]:
+    items = [str(item) for item in (value if isinstance(value, list) else [value])]
+    return [part.strip() for item in items for part in item.split(",") if part.strip()] if split else items
+
+
+def _kafka_options(table: Any, environ: Mapping[str, str], options: list[str]) -> dict[str, str]:
+    if not isinstance(table, dict):
+        raise SettingsError("In the settings file, kafka must be a table of client options.")
+    if not all("=" in option for option in options):
+        raise SettingsError("-X takes name=value.")
+    variables = [
+        (key.removeprefix(KAFKA_PREFIX), value)
+        for key, value in environ.items()
+        if key.startswith(KAFKA_PREFIX) and value
+    ]
+    pairs = [*_flattened(table), *variables, *(option.split("=", 1) for option in options)]
+    return {name.lower().replace(".", "_"): str(value) for name, value in pairs}
+
+
+def _flattened(table: dict[str, Any], prefix: str = "") -> list[tuple[str, Any]]:
+    """TOML reads a name with dots, such as security.protocol, as nested tables."""
+    return [
+        pair
+        for key, value in table.items()
+        for pair in (
+            _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
+        )
+    ]
+
+
+def _in_words(error: ValidationError) -> str:
+    problems = []
+    for problem in error.errors():
+        message = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        if problem["type"] == "string_pattern_mismatch":
+            message = "may hold only letters, digits, '.', '_' and '-'"
+        if not problem["loc"]:
+            problems.append(message)
+        elif (name := str(problem["loc"][0])) == "page_token":
+            problems.append(f"{flag(name)} {message}")
+        else:
+            problems.append(f"{flag(name)} is {problem['input']!r}, but {message[0].lower()}{message[1:]}")
+    return f"Bad settings: {'; '.join(problems)}."

@@ -1,0 +1,115 @@
+"""The live categories: their counts, times and examples."""
+
+import numpy as np
+
+from streamart.engine.arrays import Flags, Ints
+from streamart.model.journal import Example
+
+MAX_EXAMPLES = 5
+NEVER = -1
+_ID, _EVENTS, _TAUGHT, _FIRST_SEEN, _LAST_SEEN, _TOUCHED, _SAMPLED = range(7)
+
+
+class Categories:
+    """One column per fact, one entry per category, in the order of their ids."""
+
+    def __init__(self, table: Ints | None = None, examples: dict[int, list[Example]] | None = None) -> None:
+        self._room = np.empty((7, 0), np.int64) if table is None else table
+        self._size: int = self._room.shape[1]
+        self.examples = examples or {}
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __contains__(self, category: int) -> bool:
+        return 0 <= category < 2**63 and bool(self.find(np.array([category]))[1][0])
+
+    @property
+    def table(self) -> Ints:
+        return self._room[:, : self._size]
+
+    def _column(self, column: int) -> Ints:
+        return self._room[column, : self._size]
+
+    @property
+    def ids(self) -> Ints:
+        return self._column(_ID)
+
+    @property
+    def events(self) -> Ints:
+        """Committed assignments, as far as they have been tallied."""
+        return self._column(_EVENTS)
+
+    @property
+    def taught(self) -> Ints:
+        """Lessons that fell in the category. They are known before any tally."""
+        return self._column(_TAUGHT)
+
+    @property
+    def first_seen(self) -> Ints:
+        """Event time in milliseconds, or NEVER."""
+        return self._column(_FIRST_SEEN)
+
+    @property
+    def last_seen(self) -> Ints:
+        return self._column(_LAST_SEEN)
+
+    @property
+    def touched(self) -> Ints:
+        """The journal position of the last record that showed the category in use."""
+        return self._column(_TOUCHED)
+
+    @property
+    def sampled(self) -> Ints:
+        """How many examples are held."""
+        return self._column(_SAMPLED)
+
+    def find(self, categories: Ints) -> tuple[Ints, Flags]:
+        """The entries of those that are live, and which those are."""
+        rows = np.searchsorted(self.ids, categories)
+        live = rows < self._size
+        live[live] = self.ids[rows[live]] == categories[live]
+        return rows[live], live
+
+    def add(self, categories: Ints, times: Ints) -> None:
+        start, stop = self._size, self._size + len(categories)
+        if stop > self._room.shape[1]:
+            self._room = np.pad(self.table, ((0, 0), (0, stop)))
+        self._size = stop
+        self._room[:, start:stop] = 0
+        self.ids[start:] = categories
+        self.first_seen[start:] = self.last_seen[start:] = times
+
+    def teach(self, categories: Ints, position: int) -> None:
+        distinct, lessons = np.unique(categories, return_counts=True)
+        rows, live = self.find(distinct)
+        self.taught[rows] += lessons[live]
+        self.touched[rows] = position
+
+    def tally(self, categories: Ints, counts: Ints, times: Ints, position: int) -> None:
+        rows, live = self.find(categories)
+        self.events[rows] += counts[live]
+        self.last_seen[rows] = np.maximum(self.last_seen[rows], times[live])
+        self.first_seen[rows] = np.where(self.first_seen[rows] == NEVER, times[live], self.first_seen[rows])
+        self.touched[rows] = position
+
+    def sample(self, categories: Ints, examples: list[Example]) -> None:
+        """Hold each example, if its category has room and nothing like it."""
+        rows, live = self.find(categories)
+        sampled = self.sampled
+        for row, index, category in zip(
+            rows.tolist(), np.flatnonzero(live).tolist(), categories[live].tolist(), strict=True
+        ):
+            held = self.examples.setdefault(category, [])
+            if len(held) < MAX_EXAMPLES and examples[index] not in held:
+                held.append(examples[index])
+                sampled[row] = len(held)
+
+    def remove(self, categories: Ints) -> None:
+        stays = np.ones(self._size, bool)
+        stays[self.find(categories)[0]] = False
+        table = self.table[:, stays]
+        self._size = table.shape[1]
+        self.table[:] = table
+        for category in categories.tolist():
+            self.examples.pop(category, None)

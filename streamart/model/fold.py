@@ -1,0 +1,247 @@
+"""The model, which is a fold of the journal. Every change to it is made in this file.
+
+The rules:
+
+- The fold reads no clock and no random number. Equal journals give equal bytes on every CPU.
+- Lessons count only under the latest claim to their partition, so a worker that has lost a partition
+  cannot found a category whose `novel` nobody would publish.
+- A lesson's answer is kept until a later record shows that its offset was committed, so whoever reads
+  the event again gives the same answer.
+- A lesson at or below its partition's mark neither votes nor trains, so a rewind teaches nothing twice.
+- Between records, no more than `max_categories` are live, unless they are pinned.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from streamart.engine.arrays import NO_LABEL, Flags, Ints, Words
+from streamart.engine.gate import Gate
+from streamart.engine.rule import Learned, Rule
+from streamart.engine.rules import make_rule
+from streamart.errors import NewerFormatError
+from streamart.model.answers import Answers
+from streamart.model.categories import NEVER, Categories
+from streamart.model.curation import Curation, name_problem
+from streamart.model.journal import (
+    FOLD_VERSION,
+    Amendment,
+    Claim,
+    Edit,
+    Example,
+    Fingerprint,
+    Genesis,
+    Lessons,
+    Record,
+    Seed,
+    Tally,
+    unpack_bits,
+    unpack_ints,
+)
+from streamart.model.outbox import CategoryEvent, Outbox
+from streamart.model.partition import Partition
+from streamart.model.replay import Progress, forget_old_topics
+from streamart.model.retirement import surplus
+from streamart.model.spec import ENCODER_VERSIONS, Spec
+
+_PAST_TENSE = {"pin": "pinned", "unpin": "unpinned"}
+
+
+@dataclass(frozen=True)
+class Refused:
+    reason: str
+
+
+# What a record came to: the answers to its lessons, a refusal, or nothing to tell.
+Outcome = Answers | Refused | None
+
+
+def genesis_of(spec: Spec, first_id: int = 0, seed: int | None = None) -> Genesis:
+    return Genesis(spec.model_dump(mode="json"), FOLD_VERSION, ENCODER_VERSIONS[spec.format], first_id, seed)
+
+
+def require_known_fold(version: int) -> None:
+    if version > FOLD_VERSION:
+        raise NewerFormatError(f"the model uses fold {version}, from a later release: upgrade streamart")
+
+
+@dataclass
+class Model:
+    id: str
+    spec: Spec
+    encoder_version: int
+    rule: Rule
+    gate: Gate
+    seed: int | None = None
+    position: int = 1  # of the next journal record
+    changes: int = 0  # records folded, fingerprints aside
+    accepted: int = 0
+    rejected: int = 0
+    categories: Categories = field(default_factory=Categories)
+    curation: Curation = field(default_factory=Curation)
+    progress: dict[Partition, Progress] = field(default_factory=dict)
+    outbox: Outbox = field(default_factory=Outbox)
+
+    @classmethod
+    def begin(cls, model_id: str, genesis: Genesis) -> "Model":
+        require_known_fold(genesis.fold_version)
+        spec = Spec.model_validate(genesis.spec)
+        model = cls(model_id, spec, genesis.encoder_version, *_learners(spec), genesis.seed)
+        model.rule.next_id = genesis.first_id
+        return model
+
+    @property
+    def has_accepted(self) -> bool:
+        return self.accepted > 0 or any(progress.mark >= 0 for progress in self.progress.values())
+
+    @property
+    def amendable(self) -> bool:
+        """Whether the settings look like a mistake that nothing depends on yet."""
+        return self.rejected > 0 and not self.has_accepted and not len(self.categories)
+
+    def apply(self, position: int, record: Record | None) -> Outcome:
+        """Fold the record at `position`. None stands for one that is not this model's."""
+        self.position = position + 1
+        if record is None or isinstance(record, Genesis | Fingerprint):
+            return None
+        self.changes += 1
+        match record:
+            case Lessons():
+                return self._learn(position, record)
+            case Tally():
+                self._tally(position, record)
+            case Claim():
+                self._claim(position, record)
+            case Edit():
+                return self._edit(position, record)
+            case Seed():
+                return self._seed(position, record)
+            case Amendment():
+                self._amend(record)
+        return None
+
+    def _amend(self, amendment: Amendment) -> None:
+        if self.amendable:
+            next_id = self.rule.next_id
+            self.spec = Spec.model_validate(amendment.spec)
+            self.rule, self.gate = _learners(self.spec)
+            self.rule.next_id, self.encoder_version, self.rejected = next_id, amendment.encoder_version, 0
+
+    def _claim(self, position: int, claim: Claim) -> None:
+        for partition in claim.partitions:
+            self.progress.setdefault(partition, Progress()).claim = position
+            forget_old_topics(self.progress, partition)
+
+    def _holds_claims(self, lessons: Lessons) -> bool:
+        return all(
+            self.progress.get(each.partition, Progress()).claim == each.claim for each in lessons.sections
+        )
+
+    def _learn(self, position: int, lessons: Lessons) -> Outcome:
+        if not self._holds_claims(lessons):
+            return Refused("another worker has claimed the partition")
+        offsets, bits = unpack_ints(lessons.offsets), unpack_bits(lessons.bits, self.spec.width)
+        sections, start = [], 0
+        fresh = np.empty(len(offsets), bool)
+        for section in lessons.sections:
+            progress, rows = self.progress[section.partition], slice(start, start + section.size)
+            fresh[rows] = offsets[rows] > progress.mark
+            progress.mark = max(progress.mark, int(offsets[rows][-1]))
+            progress.release(section.committed)
+            sections.append((progress, rows))
+            start = rows.stop
+
+        labels = np.where(fresh, np.frombuffer(lessons.labels, np.int8), np.int8(NO_LABEL))
+        score, gate = self.gate.run(bits, labels)
+        if lessons.gate_only:
+            none = np.zeros(len(offsets), np.int64)
+            return Answers(none - 1, none.astype(bool), none, gate, score)
+        times = unpack_ints(lessons.times)
+        learned = self._categorize(position, bits, fresh, times, lessons.examples)
+        self._make_room(int(times.max()))
+        answers = Answers(learned.category, learned.novel, learned.match, gate, score)
+        for progress, rows in sections:
+            progress.keep(offsets[rows], answers.take(rows))
+        return answers
+
+    def _categorize(
+        self, position: int, bits: Words, votes: Flags, times: Ints, examples: dict[int, Example]
+    ) -> Learned:
+        learned = self.rule.learn(bits, votes)
+        founders = np.flatnonzero(learned.novel)
+        self.categories.add(learned.category[founders], times[founders])
+        self.categories.teach(self.curation.resolve(learned.category[votes | learned.novel]), position)
+        self.categories.sample(learned.category[list(examples)], list(examples.values()))
+        for row, category, time in zip(
+            founders.tolist(), learned.category[founders].tolist(), times[founders].tolist(), strict=True
+        ):
+            example = examples[row].masked if row in examples else None
+            self.outbox.waiting.append(CategoryEvent("created", category, time, example))
+        return learned
+
+    def _make_room(self, time: int) -> None:
+        if len(self.categories) > self.spec.max_categories:
+            self._retire(surplus(self.categories, self.curation, self.spec.max_categories).tolist(), time)
+
+    def _retire(self, categories: list[int], time: int) -> None:
+        categories = self.curation.with_merged(categories)
+        ids = np.array(categories, np.int64)
+        self.rule.retire(ids)
+        self.categories.remove(ids)
+        self.curation.forget(categories)
+        self.outbox.waiting.extend(CategoryEvent("retired", category, time) for category in categories)
+
+    def _tally(self, position: int, tally: Tally) -> None:
+        categories, counts, times = map(unpack_ints, (tally.categories, tally.counts, tally.last_seen))
+        self.categories.tally(categories, counts, times, position)
+        sampled = np.array([category for category, _ in tally.examples], np.int64)
+        self.categories.sample(sampled, [example for _, example in tally.examples])
+        for partition, committed in tally.committed:
+            if partition in self.progress:
+                self.progress[partition].release(committed)
+        self.accepted += tally.accepted
+        self.rejected += tally.rejected
+        self.outbox.release(tally.published)
+
+    def _edit(self, position: int, edit: Edit) -> Outcome:
+        if reason := self.curation.refusal(edit, self.categories):
+            return Refused(reason)
+        if edit.action == "retire":
+            self._retire(edit.categories, edit.time)
+            return None
+        kind = _PAST_TENSE.get(edit.action, edit.action + "d")
+        for category in edit.categories:
+            self.curation.apply(edit, category)
+            self.outbox.waiting.append(CategoryEvent(kind, category, edit.time, edit.name or edit.into))
+        # An edit is a sign of life: without this, what was just unmerged or unpinned would retire next.
+        edited = np.array(edit.categories, np.int64)
+        for categories in (edited, self.curation.resolve(edited)):
+            self.categories.touched[self.categories.find(categories)[0]] = position
+        return None
+
+    def _seed(self, position: int, seed: Seed) -> Outcome:
+        bits = unpack_bits(seed.bits, self.spec.width)
+        if reason := name_problem(seed.name):
+            return Refused(reason)
+        if not len(bits) or not bits.any(axis=1).all():
+            return Refused("every example must set at least one bit")
+        times = np.full(len(bits), seed.time)
+        learned = self._categorize(
+            position, bits, np.ones(len(bits), bool), times, dict(enumerate(seed.examples))
+        )
+        founded, _ = self.categories.find(learned.category[learned.novel])
+        self.categories.first_seen[founded] = self.categories.last_seen[founded] = NEVER
+
+        hit = sorted(set(self.curation.resolve(learned.category).tolist()))
+        holder = self.curation.named(seed.name)
+        target = hit[0] if holder is None else self.curation.chain(holder)[-1]
+        others = [category for category in hit if category != target]
+        self._edit(position, Edit("merge", others, seed.time, into=target))
+        self._edit(position, Edit("name", [target], seed.time, name=seed.name))
+        self._edit(position, Edit("pin", [target], seed.time))
+        self._make_room(seed.time)
+        return None
+
+
+def _learners(spec: Spec) -> tuple[Rule, Gate]:
+    return make_rule(spec.learning, spec.width, spec.vigilance), Gate(spec.width, spec.gate_rule)

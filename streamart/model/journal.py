@@ -1,0 +1,151 @@
+"""The journal's records, and their bytes.
+
+A record is a header (magic, format version, CRC-32C of the rest, model id) and a MessagePack body.
+Columns travel as little-endian bytes.
+"""
+
+import struct
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+import numpy as np
+from crc32c import crc32c
+
+from streamart.engine.arrays import Ints, Words, words_for
+from streamart.errors import DamagedError, NewerFormatError
+from streamart.model.partition import Partition
+
+FORMAT_VERSION = 1
+# Raise this whenever the same records would fold into another model.
+FOLD_VERSION = 1
+
+_MAGIC = b"\x89ARTJ"
+_PREFIX = struct.Struct("<5sBI")
+_ID_BYTES = 16
+
+
+class Example(NamedTuple):
+    masked: str
+    raw: str | None = None  # only under --raw-examples
+
+
+class _Record(msgspec.Struct, tag=str.lower, frozen=True, omit_defaults=True):
+    pass
+
+
+class Genesis(_Record, frozen=True):
+    """Starts a model. It counts only at offset 0."""
+
+    spec: dict[str, Any]
+    fold_version: int
+    encoder_version: int
+    first_id: int
+    # The fingerprint of a saved model to start from, which is stored as the snapshot at position 1.
+    seed: int | None = None
+
+
+class Amendment(_Record, frozen=True):
+    """Replaces the settings of a model that has rejected events and never accepted one."""
+
+    spec: dict[str, Any]
+    encoder_version: int
+
+
+class Claim(_Record, frozen=True):
+    """A claim is known by its offset in the journal."""
+
+    partitions: list[Partition]
+
+
+class Section(NamedTuple):
+    """The next `size` lessons come from this partition."""
+
+    partition: Partition
+    claim: int
+    committed: int
+    size: int
+
+
+class Lessons(_Record, frozen=True):
+    sections: list[Section]
+    offsets: bytes
+    times: bytes
+    bits: bytes
+    labels: bytes
+    examples: dict[int, Example]  # by row, for those that may found a category
+    gate_only: bool = False
+
+
+class Tally(_Record, frozen=True):
+    """What one worker has committed since its last tally."""
+
+    categories: bytes = b""
+    counts: bytes = b""
+    last_seen: bytes = b""
+    examples: list[tuple[int, Example]] = []
+    committed: list[tuple[Partition, int]] = []
+    accepted: int = 0
+    rejected: int = 0
+    published: int = 0  # category events, ever
+
+
+Action = Literal["name", "merge", "unmerge", "mute", "unmute", "pin", "unpin", "retire"]
+
+
+class Edit(_Record, frozen=True):
+    action: Action
+    categories: list[int]
+    time: int
+    name: str | None = None
+    into: int | None = None
+
+
+class Seed(_Record, frozen=True):
+    """Makes one named, pinned category of wherever these examples fall."""
+
+    name: str
+    bits: bytes
+    examples: list[Example]
+    time: int
+
+
+class Fingerprint(_Record, frozen=True):
+    worker: str
+    position: int
+    digest: int
+
+
+Record = Genesis | Amendment | Claim | Lessons | Tally | Edit | Seed | Fingerprint
+_BODY: "msgspec.msgpack.Decoder[Record]" = msgspec.msgpack.Decoder(Record)
+
+
+def encode_record(model_id: str, record: Record) -> bytes:
+    rest = bytes.fromhex(model_id) + msgspec.msgpack.encode(record)
+    return _PREFIX.pack(_MAGIC, FORMAT_VERSION, crc32c(rest)) + rest
+
+
+def decode_record(data: bytes) -> tuple[str, Record] | None:
+    """The model id and the record, or None for bytes that streamart did not write."""
+    if not data.startswith(_MAGIC):
+        return None
+    if len(data) < _PREFIX.size + _ID_BYTES:
+        raise DamagedError("it is cut short")
+    _, version, checksum = _PREFIX.unpack_from(data)
+    if version > FORMAT_VERSION:
+        raise NewerFormatError(f"the journal holds format {version}, from a later release: upgrade streamart")
+    rest = memoryview(data)[_PREFIX.size :]
+    if crc32c(rest) != checksum:
+        raise DamagedError("its checksum is wrong")
+    return rest[:_ID_BYTES].hex(), _BODY.decode(rest[_ID_BYTES:])
+
+
+def pack_ints(column: Ints) -> bytes:
+    return column.astype("<i8", copy=False).tobytes()
+
+
+def unpack_ints(data: bytes) -> Ints:
+    return np.frombuffer(data, "<i8").astype(np.int64)
+
+
+def unpack_bits(data: bytes, width: int) -> Words:
+    return np.frombuffer(data, np.uint64).reshape(-1, words_for(width)).copy()

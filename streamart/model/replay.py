@@ -1,0 +1,58 @@
+"""What the fold remembers of each input partition, so that a batch can be read again safely."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from streamart.engine.arrays import Ints
+from streamart.model.answers import Answers
+from streamart.model.partition import Partition
+
+UNCLAIMED = -1
+KEPT_COLUMNS = 1 + len(Answers._fields)
+
+
+@dataclass
+class Progress:
+    claim: int = UNCLAIMED
+    mark: int = -1  # the highest offset that has been a lesson
+    _kept: list[Ints] = field(default_factory=list)  # rows of an offset and its answer
+
+    def keep(self, offsets: Ints, answers: Answers) -> None:
+        self._kept.append(np.column_stack((offsets, *answers)))
+
+    def release(self, committed: int) -> None:
+        """Forget the answers that have been published."""
+        self._kept = [
+            rows if rows[0, 0] >= committed else rows[rows[:, 0] >= committed]
+            for rows in self._kept
+            if rows[-1, 0] >= committed
+        ]
+
+    def kept(self) -> Ints:
+        """All kept rows, by offset. Only a rewind puts them out of order."""
+        rows = np.concatenate([np.empty((0, KEPT_COLUMNS), np.int64), *self._kept])
+        return rows[np.argsort(rows[:, 0], kind="stable")]
+
+    def recall(self, offsets: Ints) -> tuple[Ints, Answers] | None:
+        """Which of these ascending offsets have a kept answer, and those answers."""
+        if not self._kept or not len(offsets) or offsets[0] > self.mark:
+            return None
+        kept = self.kept()
+        _, rows, found = np.intersect1d(offsets, kept[:, 0], return_indices=True)
+        _, category, novel, match, gate, score = kept[found].T
+        return rows, Answers(category, novel.astype(bool), match, gate.astype(bool), score)
+
+    @classmethod
+    def restored(cls, claim: int, mark: int, kept: Ints) -> "Progress":
+        return cls(claim, mark, [kept] if len(kept) else [])
+
+
+def forget_old_topics(progress: dict[Partition, Progress], claimed: Partition) -> None:
+    """Drop what is known of earlier topics of this name.
+
+    The one before stays: if it is a zombie that claims, that one is the topic in use.
+    """
+    namesakes = [known for known in progress if known[:2] == claimed[:2]]
+    for old in sorted(namesakes, key=lambda known: progress[known].claim)[:-2]:
+        del progress[old]

@@ -1,0 +1,117 @@
+"""A whole model as bytes. Snapshots, checkpoints, backups and saved models share this one format."""
+
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+import numpy as np
+from crc32c import crc32c
+from numpy.typing import NDArray
+
+from streamart.engine import archive
+from streamart.engine.gate import Gate, dump_gate, load_gate
+from streamart.engine.rule import Rule
+from streamart.engine.rules import dump_rule, load_rule
+from streamart.errors import DamagedError
+from streamart.model.categories import NEVER, Categories
+from streamart.model.curation import Curation
+from streamart.model.fold import Model, require_known_fold
+from streamart.model.journal import FOLD_VERSION, Example
+from streamart.model.outbox import Outbox
+from streamart.model.partition import Partition
+from streamart.model.replay import UNCLAIMED, Progress
+from streamart.model.retirement import ESTABLISHED_EVENTS
+from streamart.model.spec import ENCODER_VERSIONS, Encoding, Spec
+
+_SCALARS = ("id", "encoder_version", "seed", "position", "changes", "accepted", "rejected")
+NO_MODEL_ID = "00" * 16
+
+
+class _Tables(msgspec.Struct):
+    examples: dict[int, list[Example]]
+    curation: Curation
+    outbox: Outbox
+    progress: list[tuple[Partition, int, int]]
+
+
+def _contents(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    (rule_meta, rule_arrays), (gate_meta, gate_arrays) = dump_rule(model.rule), dump_gate(model.gate)
+    about = {name: getattr(model, name) for name in _SCALARS}
+    about |= {"fold_version": FOLD_VERSION, "spec": model.spec.model_dump(mode="json")}
+    progress = [(partition, each.claim, each.mark) for partition, each in model.progress.items()]
+    tables = _Tables(model.categories.examples, model.curation, model.outbox, progress)
+    arrays: dict[str, NDArray[Any]] = {
+        "model.categories": model.categories.table,
+        "model.tables": np.frombuffer(msgspec.msgpack.encode(tables), np.uint8),
+        **{f"model.kept.{index}": each.kept() for index, each in enumerate(model.progress.values())},
+    }
+    return {**rule_meta, **gate_meta, "model": about}, {**rule_arrays, **gate_arrays, **arrays}
+
+
+def dump_model(model: Model) -> bytes:
+    return archive.dumps(*_contents(model))
+
+
+def fingerprint(model: Model) -> int:
+    """A checksum of all that `dump_model` stores, without the cost of compressing it."""
+    meta, arrays = _contents(model)
+    digest = crc32c(msgspec.json.encode(meta, order="sorted"))
+    for name in sorted(arrays):
+        digest = crc32c(arrays[name].tobytes(), digest)
+    return digest
+
+
+def load_model(data: bytes, encoding: Encoding | None = None) -> Model:
+    """A file from `ART1.save` does not say how its bits were made; `encoding` does, for those alone."""
+    meta, arrays = archive.loads(data)
+    if "art" not in meta:
+        raise DamagedError("it holds no categories")
+    rule = load_rule(meta, arrays)
+    if "model" not in meta:
+        spec = Spec.model_validate((encoding or Encoding()).model_dump() | meta["art"])
+        model = adopt(spec, rule, Gate(spec.width, spec.gate_rule))
+        model.categories.taught[:] = ESTABLISHED_EVENTS
+        return model
+    about = meta["model"]
+    require_known_fold(about["fold_version"])
+    tables = msgspec.msgpack.decode(arrays["model.tables"].data, type=_Tables)
+    return Model(
+        **{name: about[name] for name in _SCALARS},
+        spec=Spec.model_validate(about["spec"]),
+        rule=rule,
+        gate=load_gate(meta, arrays),
+        categories=Categories(arrays["model.categories"], tables.examples),
+        curation=tables.curation,
+        outbox=tables.outbox,
+        progress={
+            partition: Progress.restored(claim, mark, arrays[f"model.kept.{index}"])
+            for index, (partition, claim, mark) in enumerate(tables.progress)
+        },
+    )
+
+
+def adopt(spec: Spec, rule: Rule, gate: Gate) -> Model:
+    """A model around learners that were trained without a journal, and have retired nothing."""
+    model = Model(NO_MODEL_ID, spec, ENCODER_VERSIONS[spec.format], rule, gate)
+    model.categories.add(np.arange(rule.next_id), np.full(rule.next_id, NEVER))
+    return model
+
+
+def as_baseline(model: Model) -> Model:
+    """What the model has learned, without its past, for use on another stream. It takes the model over."""
+    categories = model.categories
+    categories.taught[:] = np.maximum(categories.taught, categories.events)
+    categories.events[:] = 0
+    categories.first_seen[:] = categories.last_seen[:] = NEVER
+    return replace(model, accepted=0, rejected=0, progress={})
+
+
+def for_new_journal(model: Model, model_id: str, first_id: int) -> Model:
+    """The model as it stands right after the genesis of another journal. It takes the model over."""
+    seed = fingerprint(model)
+    model.rule.next_id = max(model.rule.next_id, first_id)
+    # Positions of the old journal become negative, which keeps their order.
+    model.categories.touched[:] -= model.position
+    for progress in model.progress.values():
+        progress.claim = UNCLAIMED
+    return replace(model, id=model_id, seed=seed, position=1, changes=0, outbox=Outbox())

@@ -1,0 +1,57 @@
+"""Decoded input, on its way to an answer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamart.engine.arrays import Flags, Labels, Words
+from streamart.formats.columns import Records, Spans
+from streamart.formats.decoder import Decoder, Events
+from streamart.model.journal import Example
+from streamart.model.spec import Encoding
+from streamart.worker.log import Run
+
+MAX_RAW_EXAMPLE_BYTES = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    records: Records
+    bits: Words
+    labels: Labels
+    ids: Spans
+    runs: list[Run]
+
+    @classmethod
+    def of(cls, records: Records, events: Events, runs: list[Run]) -> "Batch":
+        return cls(records, events.bits, events.labels, events.ids, runs)
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def keep(self, wanted: Flags) -> "Batch":
+        if wanted.all():
+            return self
+        rows = np.flatnonzero(wanted)
+        edges = np.searchsorted(rows, [(run.start, run.stop) for run in self.runs]).tolist()
+        runs = [
+            run._replace(start=start, stop=stop) for run, (start, stop) in zip(self.runs, edges, strict=True)
+        ]
+        return Batch(self.records.take(rows), self.bits[rows], self.labels[rows], self.ids.take(rows), runs)
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """Makes the examples that people read."""
+
+    decoder: Decoder
+    encoding: Encoding
+    raw: bool = False
+
+    def __call__(self, batch: Batch, row: int) -> Example:
+        value = batch.records.values[row] or b""
+        if not self.raw:
+            return Example(self.decoder.example(value))
+        start = value[:MAX_RAW_EXAMPLE_BYTES]
+        text = start.hex() if self.encoding.format == "packed" else start.decode(errors="replace")
+        return Example(self.decoder.example(value), text)

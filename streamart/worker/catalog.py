@@ -1,0 +1,56 @@
+"""Categories as people read them, for the live page and the command line."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamart.engine.arrays import Ints
+from streamart.formats.decoder import Decoder
+from streamart.model.categories import NEVER
+from streamart.model.fold import Model
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """Its texts come from users' events and must be shown as text."""
+
+    id: int
+    name: str | None
+    count: int
+    pattern: str
+    examples: list[str]
+    first_seen: int | None  # event time in milliseconds
+    last_seen: int | None
+    muted: bool
+    pinned: bool
+    merged_into: int | None
+
+
+def entries(model: Model, decoder: Decoder, ids: Ints) -> list[Entry]:
+    """In the order given, leaving out ids that are not live."""
+    categories, curation = model.categories, model.curation
+    rows, _ = categories.find(ids)
+    columns = (categories.ids, categories.events, categories.first_seen, categories.last_seen)
+    found = []
+    for category, count, first_seen, last_seen in np.column_stack([each[rows] for each in columns]).tolist():
+        examples, tag = categories.examples.get(category, []), curation.tag(category)
+        found.append(
+            Entry(
+                id=category,
+                name=tag.name,
+                count=count,
+                pattern=decoder.pattern([example.masked for example in examples]) if examples else "",
+                examples=[example.raw or example.masked for example in examples],
+                first_seen=None if first_seen == NEVER else first_seen,
+                last_seen=None if last_seen == NEVER else last_seen,
+                muted=tag.muted,
+                pinned=category in curation.pinned,
+                merged_into=curation.merged.get(category),
+            )
+        )
+    return found
+
+
+def by_count(model: Model) -> Ints:
+    """All live ids, the most frequent first."""
+    return model.categories.ids[np.argsort(-model.categories.events, kind="stable")]

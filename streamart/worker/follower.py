@@ -1,0 +1,88 @@
+"""Keeps a model folded up to the end of its journal."""
+
+import logging
+import time
+from collections.abc import Callable
+from threading import Lock
+
+from streamart.model.fold import Model, Outcome, Refused
+from streamart.model.journal import Record, encode_record
+from streamart.worker.log import Interrupted, Trimmed
+from streamart.worker.observer import Observer
+from streamart.worker.recovery import ModelLost, Store, read_record
+from streamart.worker.snapshots import read_through
+
+logger = logging.getLogger(__name__)
+
+
+class Follower:
+    def __init__(self, store: Store, model: Model, observer: Observer) -> None:
+        self.model = model
+        self.lock = Lock()
+        self.journal = store.journal
+        self.after_fold: Callable[[Record | None], None] = lambda record: None
+        # Since the last snapshot that this worker knows of: what a newcomer would have to fold.
+        self.bytes_folded = self.records_folded = 0
+        self.seconds_folding = 0.0
+        self._store, self._observer = store, observer
+
+    def catch_up(self) -> None:
+        """Fold what has already arrived."""
+        try:
+            for offset, value in self.journal.read(self.model.position, wait=0):
+                self._fold(offset, value)
+        except Trimmed:
+            self._reload()
+
+    def advance_to(self, end: int) -> Outcome:
+        """Fold up to `end` and no further. Returns the outcome of the last record."""
+        outcome = None
+        try:
+            for offset, value in read_through(self.journal, self.model.position, end):
+                outcome = self._fold(offset, value)
+                if offset + 1 >= end:
+                    break
+        except Trimmed:
+            self._reload()
+        return outcome
+
+    def append(self, record: Record) -> Outcome:
+        """Write a record and fold up to it, others' records included. It is the last one folded."""
+        offset = self.journal.append(encode_record(self.model.id, record))
+        if offset < self.model.position:
+            raise ModelLost(f"{self.journal.name} has been replaced or has lost records")
+        return self.advance_to(offset + 1)
+
+    def _fold(self, offset: int, value: bytes) -> Outcome:
+        began = time.perf_counter()
+        model_id, record = read_record(self.journal, offset, value) or (None, None)
+        ours = record if model_id == self.model.id else None
+        with self.lock:
+            outcome = self.model.apply(offset, ours)
+        seconds = time.perf_counter() - began
+        self.bytes_folded += len(value)
+        self.records_folded += 1
+        self.seconds_folding += seconds
+        kind = "foreign" if record is None else "refused" if isinstance(outcome, Refused) else None
+        self._observer.folded(kind or type(record).__name__.lower(), len(value), seconds)
+        self._observer.alive()
+        self.after_fold(ours)
+        return outcome
+
+    def _reload(self) -> None:
+        model = self._store.load()
+        if model is None or model.id != self.model.id:
+            raise ModelLost(f"{self.journal.name} has been replaced")
+        with self.lock:
+            self.model = model
+        raise Interrupted("the journal was trimmed past this worker, which has loaded a snapshot")
+
+
+def follow(store: Store, observer: Observer) -> Follower | None:
+    """A follower that has reached the journal's present end. None if there is no model yet."""
+    model = store.load()
+    if model is None:
+        return None
+    follower = Follower(store, model, observer)
+    follower.advance_to(store.journal.bounds()[1])
+    return follower

@@ -1,0 +1,94 @@
+"""A worker's periodic chores: tallies, checkpoints, snapshots and trims."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from streamart.worker.follower import Follower
+from streamart.worker.observer import Observer
+from streamart.worker.ownership import Ownership
+from streamart.worker.recovery import Store
+from streamart.worker.tallies import Tallies
+
+# A chore that takes long is done less often, so that it never gets more than this share of the time.
+MAX_SHARE_OF_TIME = 0.05
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Pace:
+    tally_seconds: float = 2
+    lag_seconds: float = 5
+    checkpoint_seconds: float = 30
+    # A snapshot is taken when the journal since the last has grown by any of these three, but not more often.
+    snapshot_seconds: float = 10
+    snapshot_bytes: int = 4 * 2**20
+    snapshot_records: int = 2000
+    snapshot_folding_seconds: float = 2
+    fingerprint_records: int = 256
+
+
+@dataclass
+class _Chore:
+    do: Callable[[], None]
+    seconds: float
+    due: float
+
+
+class Upkeep:
+    def __init__(
+        self,
+        follower: Follower,
+        store: Store,
+        ownership: Ownership,
+        tallies: Tallies,
+        pace: Pace,
+        clock: Callable[[], float],
+        observer: Observer,
+    ) -> None:
+        self._follower, self._store, self._ownership, self._tallies = follower, store, ownership, tallies
+        self._pace, self._clock, self._observer = pace, clock, observer
+        self._chores = [
+            _Chore(self.tally, pace.tally_seconds, clock() + pace.tally_seconds),
+            _Chore(self._measure_lag, pace.lag_seconds, clock()),
+            _Chore(self.checkpoint, pace.checkpoint_seconds, clock()),
+            _Chore(self._snapshot, pace.snapshot_seconds, clock()),
+        ]
+        self._snapshot_size = 0
+
+    def step(self) -> None:
+        for chore in self._chores:
+            if (began := self._clock()) >= chore.due:
+                chore.due = began + chore.seconds
+                chore.do()
+                chore.due = max(chore.due, began + (self._clock() - began) / MAX_SHARE_OF_TIME)
+
+    def tally(self) -> None:
+        if self._tallies.changed:
+            for tally in self._tallies.take(self._ownership.committed, self._ownership.published):
+                self._follower.append(tally)
+
+    def checkpoint(self) -> None:
+        if self._store.checkpoints:
+            self._store.checkpoints.write(self._follower.model)
+
+    def _measure_lag(self) -> None:
+        self._observer.journal_lag(max(0, self._follower.journal.bounds()[1] - self._follower.model.position))
+
+    def _snapshot(self) -> None:
+        follower, pace = self._follower, self._pace
+        if self._ownership.stewarded is None or not (
+            follower.bytes_folded >= max(pace.snapshot_bytes, self._snapshot_size)
+            or follower.records_folded >= pace.snapshot_records
+            or follower.seconds_folding >= pace.snapshot_folding_seconds
+        ):
+            return
+        began = time.perf_counter()
+        self._snapshot_size = self._store.snapshots.write(follower.model)
+        follower.bytes_folded, follower.records_folded, follower.seconds_folding = 0, 0, 0.0
+        self._store.snapshots.trim(follower.journal, follower.model.id)
+        self._observer.snapshotted(self._snapshot_size, time.perf_counter() - began)
+        logger.debug(
+            "Wrote a snapshot of %d bytes at position %d", self._snapshot_size, follower.model.position
+        )

@@ -1,0 +1,81 @@
+"""A worker's life: start, run through whatever may heal, stop cleanly."""
+
+import logging
+from contextlib import suppress
+from threading import Event
+
+from streamart.worker.checkpoints import Checkpoints
+from streamart.worker.follower import Follower
+from streamart.worker.job import Job
+from streamart.worker.log import Interrupted, Log
+from streamart.worker.loop import BatchLoop
+from streamart.worker.observer import Observer
+from streamart.worker.recovery import Store
+from streamart.worker.snapshots import Snapshots
+from streamart.worker.startup import start
+
+MAX_PAUSE_SECONDS = 1.0
+logger = logging.getLogger(__name__)
+
+
+class Worker:
+    def __init__(self, log: Log, job: Job, observer: Observer) -> None:
+        self._log, self._job, self._observer = log, job, observer
+        checkpoints = (
+            Checkpoints(job.checkpoint_dir, job.topics.group, observer) if job.checkpoint_dir else None
+        )
+        self._store = Store(log.journal, Snapshots(log.snapshots, observer), checkpoints)
+        self._loop: BatchLoop | None = None
+        self.follower: Follower | None = None
+
+    def run(self, stop: Event) -> None:
+        pause = 0.0
+        try:
+            while not stop.wait(pause):
+                pause = 0 if self.step() else min(2 * pause + 0.01, MAX_PAUSE_SECONDS)
+            self.finish()
+        finally:
+            self._log.close()
+
+    def step(self) -> bool:
+        """False if the step was interrupted, and its batch will be read again."""
+        try:
+            if self._loop is None:
+                self._loop = self._start()
+            self._loop.step()
+        except Interrupted as error:
+            logger.warning("Trying again: %s", error)
+            self._observer.failed("interrupted")
+            if self._loop:
+                with suppress(Interrupted):
+                    self._loop.start_over()
+            return False
+        finally:
+            self._observer.alive()
+        return True
+
+    def finish(self) -> None:
+        if self._loop is None:
+            return
+        with suppress(Interrupted):
+            self._loop.land()
+        with suppress(Interrupted):
+            self._loop.upkeep.tally()
+        self._loop.upkeep.checkpoint()
+
+    def _start(self) -> BatchLoop:
+        job = self._job
+        follower = start(
+            self._log, self._store, job.spec, job.seed, job.frozen, job.worker_id, self._observer
+        )
+        loop = BatchLoop(self._log, self._store, follower, job, self._observer)
+        self.follower = follower
+        model = follower.model
+        logger.info(
+            "Model %s has %d categories at journal position %d",
+            model.id,
+            len(model.categories),
+            model.position,
+        )
+        self._observer.ready(follower)
+        return loop
