@@ -62,3 +62,12 @@ def replace_rows(column: Spans, rows: Ints, items: Spans) -> Spans:
     start, length = column.start.copy(), column.length.copy()
     start[rows], length[rows] = items.start + len(column.data), items.length
     return Spans(np.concatenate((column.data, items.data)), start, length)
+
+
+def split_after(text: bytes | bytearray, terminator: bytes) -> Spans:
+    """The pieces of `text` that each end in this byte, without it."""
+    data = np.frombuffer(text if isinstance(text, bytearray) else bytearray(text), np.uint8)
+    ends = np.flatnonzero(data == ord(terminator))
+    start = np.zeros_like(ends)
+    start[1:] = ends[:-1] + 1
+    return Spans(data, start, ends - start)

@@ -1,0 +1,144 @@
+"""`--format vector`: bits or their indices, as JSON or as a string of digits.
+
+A batch first takes a quick way, which only ever accepts. What it leaves over goes to `read_vector`.
+"""
+
+from collections.abc import Callable
+
+import msgspec
+import numpy as np
+
+from streamart.engine.arrays import NO_LABEL, Flags, Ints, Labels, words_for
+from streamart.formats.bit_lists import BitListing
+from streamart.formats.columns import NULL, Records, Spans
+from streamart.formats.copying import replace_rows, split_after
+from streamart.formats.decoder import MAX_ID_BYTES, Events, Rejection
+from streamart.formats.labels import read_label, read_labels
+from streamart.formats.screening import screen
+from streamart.formats.vector_cut import BARE, BITS, INDICES, Cutter, envelopes
+from streamart.formats.vector_indices import IndexReader
+from streamart.formats.vector_value import ID_STARTS, NO_ID, Vector, check_width, read_vector
+from streamart.model.spec import MAX_WIDTH, Encoding
+
+
+class _Envelope(msgspec.Struct, gc=False, kw_only=True):
+    id: msgspec.Raw = msgspec.Raw(NO_ID)
+    label: bool | int | float | str | None = None
+
+
+class _AroundBits(_Envelope):
+    bits: tuple[()]
+    indices: None = None
+
+
+class _AroundIndices(_Envelope):
+    indices: tuple[()]
+    bits: None = None
+
+
+_PARSERS: dict[int, Callable[[str], _Envelope]] = {
+    BITS: msgspec.json.Decoder(_AroundBits).decode,
+    INDICES: msgspec.json.Decoder(_AroundIndices).decode,
+}
+_UNREAD = _Envelope()
+_IS_ID_START = np.isin(np.arange(256), list(ID_STARTS))
+_encode_lines = msgspec.json.Encoder().encode_lines
+
+
+class VectorDecoder(BitListing):
+    """`decode` is for one thread at a time."""
+
+    def __init__(self, encoding: Encoding) -> None:
+        self._encoding = encoding
+        self._cutter = Cutter(encoding.width)
+        self._indices = IndexReader(encoding.width)
+
+    def decode(self, records: Records) -> Events:
+        values = records.values
+        bits = np.zeros((len(values), words_for(self._encoding.width)), np.uint64)
+        labels = np.full(len(values), NO_LABEL, np.int8)
+        ids = Spans.nulls(len(values))
+
+        forms, vectors = self._cutter.cut(values, bits)
+        done = forms == BARE
+        for form, parse in _PARSERS.items():
+            rows = np.flatnonzero(forms == form)
+            if len(rows):
+                parsed, accepted = _parse_each(parse, envelopes(values.take(rows), vectors.take(rows)))
+                ids = replace_rows(ids, rows, _ids_of(parsed, accepted))
+                labels[rows] = self._labels_of(parsed, accepted)
+                done[rows] = accepted
+        self._indices.read(vectors, np.flatnonzero(done & (forms == INDICES)), bits, done)
+
+        events = Events(bits, labels, ids, screen(values))
+        return events if done.all() else self._read_leftovers(values, np.flatnonzero(~done), events)
+
+    def _labels_of(self, parsed: list[_Envelope], accepted: Flags) -> Labels | int:
+        given = [envelope.label for envelope in parsed]
+        if given.count(None) == len(given):
+            return NO_LABEL
+        column = split_after(_encode_lines(given), b"\n")
+        labels, rejected = read_labels(column, self._encoding, msgspec.json.decode)
+        accepted[list(rejected)] = False
+        return labels
+
+    def _read_leftovers(self, values: Spans, rows: Ints, events: Events) -> Events:
+        events.bits[rows], events.labels[rows] = 0, NO_LABEL
+        ids: list[bytes | None] = [None] * len(rows)
+        for place, row in enumerate(rows.tolist()):
+            reading = events.rejected.get(row) or self._read(values[row] or b"")
+            if isinstance(reading, Rejection):
+                events.rejected[row] = reading
+                continue
+            vector, events.labels[row] = reading
+            flags = np.zeros(64 * events.bits.shape[1], np.bool_)
+            flags[vector.indices] = True
+            events.bits[row], ids[place] = np.packbits(flags).view(np.uint64), vector.id
+        return Events(
+            events.bits, events.labels, replace_rows(events.ids, rows, Spans.of(ids)), events.rejected
+        )
+
+    def _read(self, value: bytes) -> tuple[Vector, int] | Rejection:
+        vector = read_vector(value)
+        if isinstance(vector, Rejection):
+            return vector
+        label = check_width(vector, self._encoding.width) or read_label(vector.label, self._encoding)
+        return label if isinstance(label, Rejection) else (vector, label)
+
+    def _set_bits(self, value: bytes) -> list[int]:
+        vector = read_vector(value)
+        return [] if isinstance(vector, Rejection) else sorted(set(vector.indices))
+
+
+def first_dense_width(values: Spans) -> int | None:
+    """The number of bits in the first valid value that spells out all of them."""
+    for row in range(len(values)):
+        value = values[row] or b""
+        if value.startswith(b"{") and b'"bits"' not in value:
+            continue
+        vector = read_vector(value)
+        if not isinstance(vector, Rejection) and vector.width and vector.width <= MAX_WIDTH:
+            return vector.width
+    return None
+
+
+def _parse_each(parse: Callable[[str], _Envelope], texts: list[str]) -> tuple[list[_Envelope], Flags]:
+    parsed: list[_Envelope] = []
+    accepted = np.ones(len(texts), np.bool_)
+    results = map(parse, texts)
+    while len(parsed) < len(texts):
+        try:
+            parsed.extend(results)  # after an error, both go on from where they were
+        except (msgspec.DecodeError, UnicodeError):
+            accepted[len(parsed)] = False
+            parsed.append(_UNREAD)
+    return parsed, accepted
+
+
+def _ids_of(parsed: list[_Envelope], accepted: Flags) -> Spans:
+    ids = split_after(_encode_lines([envelope.id for envelope in parsed]), b"\n")
+    first = ids.data[ids.start]
+    missing = first == NO_ID[0]
+    accepted &= missing | (_IS_ID_START[first] & (ids.length <= MAX_ID_BYTES))
+    ids.length[missing] = NULL
+    return ids
