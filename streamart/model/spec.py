@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 FormatName = Literal["vector", "packed", "text", "json", "csv"]
 
 MAX_WIDTH = 65_536
-DEFAULT_VIGILANCE: dict[str, float] = {"vector": 0.8, "packed": 0.8, "text": 0.9, "json": 0.9, "csv": 0.9}
+DEFAULT_VIGILANCE: dict[str, float] = {"vector": 0.8, "packed": 0.8, "text": 0.9, "json": 0.8, "csv": 0.8}
 # Raise a version whenever the same bytes would give other bits.
 ENCODER_VERSIONS: dict[str, int] = {"vector": 1, "packed": 1, "text": 1, "json": 1, "csv": 1}
 # Formats of one family give the same bits for the same event, so they can share a model.

@@ -1,0 +1,1 @@
+"""The `json` and `csv` formats: records with named fields."""
