@@ -18,9 +18,9 @@ from streamart.formats.vector_value import MAX_DEPTH
 UNKNOWN, BARE, BITS, INDICES = range(4)
 
 _SPACE, _TAB, _CR, _LF, _COMMA, _COLON, _ZERO, _NINE, _OPEN, _CLOSE, _BRACE = b" \t\r\n,:09[]{"
+_NULL_START = ord("n")
 _BITS_KEY = np.frombuffer(b'"bits":', np.uint8)
 _INDICES_KEY = np.frombuffer(b'"indices":', np.uint8)
-_SCAN_BYTES = 32
 
 
 class Cuts(NamedTuple):
@@ -94,25 +94,28 @@ def _after_key(data: Bytes, start: int, end: int) -> tuple[int, int]:
                 form = INDICES
             elif _ends_with(data, start, at, _BITS_KEY):
                 form = BITS
-    while at < end and _is_space(data[at]):
-        at += 1
+            while at < end and _is_space(data[at]):
+                at += 1
+            if at < end and data[at] == _NULL_START:  # some encoders write the unused field too
+                form = UNKNOWN
     return form, at
 
 
 @inlined
 def _list_length(data: Bytes, start: int, end: int) -> int:
     """Of an array that holds only digits, commas and spaces. NULL for anything else."""
-    at = start + 1
-    while at + _SCAN_BYTES <= end:
-        inside = True
-        for step in range(_SCAN_BYTES):  # no early exit, so that it becomes vector instructions
-            inside &= _is_in_list(data[np.uint64(at + step)])
-        if not inside:
-            break
-        at += _SCAN_BYTES
+    # Usually the last bracket closes it. A loop with no early exit checks that in vector instructions.
+    at = end - 1
+    while at > start and data[np.uint64(at)] != _CLOSE:
+        at -= 1
+    inside = True
+    for step in range(at - start - 1):
+        inside &= _is_in_list(data[np.uint64(start + 1 + step)])
+    if not inside:
+        at = start + 1
     while at < end and _is_in_list(data[np.uint64(at)]):
         at += 1
-    return at + 1 - start if at < end and data[start] == _OPEN and data[at] == _CLOSE else NULL
+    return at + 1 - start if at < end and data[at] == _CLOSE and data[start] == _OPEN else NULL
 
 
 @inlined
