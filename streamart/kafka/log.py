@@ -1,0 +1,177 @@
+"""The worker's `Log` on Kafka."""
+
+import math
+import time
+import uuid
+from concurrent.futures import Future
+from contextlib import ExitStack
+from functools import partial
+from typing import cast
+
+from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
+
+from streamart.errors import StreamartError
+from streamart.kafka import clients
+from streamart.kafka.admin import Admin
+from streamart.kafka.background import Deadline, attempt_all
+from streamart.kafka.committer import Committer
+from streamart.kafka.config import Connection
+from streamart.kafka.encoding import room_in
+from streamart.kafka.group import Group, Membership
+from streamart.kafka.reader import Habits, Reader
+from streamart.kafka.tape import KafkaTape
+from streamart.kafka.topology import Watched
+from streamart.model.partition import Partition
+from streamart.worker.log import Committed, Interrupted, Poll, Tape, Transaction
+from streamart.worker.topics import Topics
+
+MAX_POLL_BYTES = 16 * 2**20
+MAX_POLL_ROWS = 2**17
+MIN_POLL_ROWS = 2**10
+# Polls grow while the worker is back within this time, and shrink if it takes four times as long.
+_BRISK_SECONDS = 0.25
+_SILENT_SECONDS = 6.0
+_CLOSE_SECONDS = 1.0
+
+_CONSUMER = {
+    "partition_assignment_strategy": [CooperativeStickyAssignor],
+    "session_timeout_ms": 10_000,
+    "heartbeat_interval_ms": 500,
+    # Also how long a rebalance waits for a member. The group's thread answers however busy the worker is.
+    "max_poll_interval_ms": 30_000,
+    "metadata_max_age_ms": 2000,
+    "request_timeout_ms": 10_000,
+    "fetch_max_bytes": 8 * 2**20,
+}
+_REPAIR = "Stop the workers, run `streamart offsets repair`, then start them again."
+
+
+def _out_of_range(partition: Partition, position: int, first: int, end: int) -> Exception:
+    if position < first:
+        cause = f"offsets {position} to {first - 1} were deleted before they were read"
+    else:
+        cause = f"the group's offset is {position}, but it ends at {end}"
+    return StreamartError(f"Cannot read on in {partition}: {cause}. {_REPAIR}")
+
+
+_HABITS = Habits(
+    committed_only=True,
+    ahead_bytes=MAX_POLL_BYTES,
+    pause_seconds=0.003,
+    keen_seconds=math.inf,
+    out_of_range=_out_of_range,
+)
+
+
+class KafkaLog:
+    def __init__(self, connection: Connection, topics: Topics, instance_id: str | None = None) -> None:
+        self._topics = topics
+        self._max_rows = 4 * MIN_POLL_ROWS
+        self._polled_at, self._was_full = time.monotonic(), False
+        self._closed = False
+        with ExitStack() as undo:
+            self._admin = undo.enter_context(Admin(connection))
+            self._admin.prepare(topics)
+            self._tapes = []
+            for name in (topics.journal, topics.snapshots):
+                self._tapes.append(KafkaTape(connection, name, self._admin))
+                undo.callback(self._tapes[-1].close)
+            self._consumer = clients.consumer(
+                connection, group_id=topics.group, group_instance_id=instance_id, **_CONSUMER
+            )
+            undo.callback(self._consumer.close)
+            self._start(connection)
+            undo.pop_all()
+        self.journal: Tape = self._tapes[0]
+        self.snapshots: Tape = self._tapes[1]
+
+    def _start(self, connection: Connection) -> None:
+        topics = self._topics
+        written = [
+            name
+            for name in (topics.output, topics.gated, topics.dead_letters, topics.category_events)
+            if name
+        ]
+        self._max_message_bytes = {name: self._admin.max_message_bytes(name) for name in written}
+        ids = self._admin.topic_ids([*topics.subscribed, *written])
+        ways_out = dict.fromkeys(written, "Start the workers again.") | dict.fromkeys(
+            topics.subscribed, _REPAIR
+        )
+        if missing := ways_out.keys() - ids.keys():
+            raise Interrupted(f"Topic {min(missing)} is not known to every broker.")
+        watched = {name: Watched(ids[name], way_out) for name, way_out in ways_out.items()}
+        self._reader = Reader(self._consumer, watched, _HABITS)
+        # A static member's successor has the same id, and so aborts its open transaction at once.
+        worker = self._consumer.config["group_instance_id"] or uuid.uuid4().hex
+        self._committer = Committer(connection, f"{topics.group}-{worker}", self._max_message_bytes)
+        inputs = {name: ids[name] for name in topics.subscribed}
+        self._group = Group(self._consumer, self._reader, inputs, self._committer.settle)
+        self._reported = self._group.owned
+
+    def max_record_bytes(self, topic: str) -> int:
+        return room_in(self._max_message_bytes[topic])
+
+    def group_offsets(self) -> dict[tuple[str, int], Committed]:
+        return self._admin.group_offsets(self._topics.group)
+
+    def poll(self, wait: float) -> Poll:
+        self._adjust_size()
+        self._group.attend()
+        deadline, reported = Deadline(wait), self._reported
+        while True:
+            arrived = self._reader.wait(
+                deadline.left, lambda: self._group.gained or self._group.owned != reported
+            )
+            poll = self._take()
+            # What arrived may all have been for streams that have ended.
+            if poll.runs or poll.gained or poll.owned != reported or not arrived:
+                break
+        self._polled_at, self._was_full = time.monotonic(), len(poll.records) == self._max_rows
+        if not poll.runs and not poll.gained:
+            self._raise_if_silent()
+        return poll
+
+    def _take(self) -> Poll:
+        group = self._group
+        with self._reader.changed:
+            self._reported, streams, gained, group.gained = group.owned, group.streams, group.gained, {}
+        records, runs = self._reader.take(frozenset(streams.values()), self._max_rows, MAX_POLL_BYTES)
+        lag = {
+            each: max(stream.end - stream.position, 0)
+            for each, stream in streams.items()
+            if stream.end is not None
+        }
+        return Poll(records, runs, self._reported, gained, lag, streams)
+
+    def _adjust_size(self) -> None:
+        """On a large model or a slow link, a full poll would outlast a transaction's timeout or a SIGTERM."""
+        away = time.monotonic() - self._polled_at
+        if away > 4 * _BRISK_SECONDS:
+            self._max_rows = max(self._max_rows // 4, MIN_POLL_ROWS)
+        elif away < _BRISK_SECONDS and self._was_full:
+            self._max_rows = min(self._max_rows * 2, MAX_POLL_ROWS)
+
+    def _raise_if_silent(self) -> None:
+        silence = time.monotonic() - self._reader.heard_at
+        if silence > _SILENT_SECONDS + self._consumer.config["metadata_max_age_ms"] / 1000:
+            self._reader.heard_at = time.monotonic()
+            raise Interrupted(f"No Kafka broker has answered for {silence:.0f} s.")
+
+    def commit(self, transaction: Transaction) -> Future[None]:
+        membership = cast(Membership, transaction.membership)
+        member = partial(self._group.member_for, membership, transaction.offsets or membership)
+        # Once a commit has failed, none may pass over its records.
+        return self._committer.commit(transaction, member, self._group.rewind)
+
+    def rewind(self) -> None:
+        self._group.rewind()
+
+    def close(self) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        self._group.close()
+        self._reader.close()
+        self._committer.close(_CLOSE_SECONDS)
+        leave = partial(self._consumer.close, timeout_ms=_CLOSE_SECONDS * 1000)
+        attempt_all(_CLOSE_SECONDS, leave, self._admin.close, *(tape.close for tape in self._tapes))
