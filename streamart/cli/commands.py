@@ -98,7 +98,7 @@ def _tune(parser: Parser) -> None:
     truth.add_argument("--truth", type=Path, metavar="FILE", help="each record's true group, one a line")
     truth.add_argument("--truth-field", metavar="FIELD", help="the JSON field or CSV column that holds it")
     parser.add_argument("--vigilances", metavar="A,B,...", help="the values to try")
-    parser.add_argument("--plot", type=Path, metavar="FILE.svg", help="also draw the plot in a file")
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="also draw the plot as PNG, SVG or PDF")
     _add_settings(parser, "events into bits", ENCODING)
     _add_settings(parser, "learning", ["learning"])
 

@@ -8,15 +8,14 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, Self
 
-import numpy as np
-
 from streamart.cli.settings import Settings
 from streamart.cli.terminal import complain, counted
-from streamart.errors import SettingsError
+from streamart.errors import SettingsError, StreamartError
 from streamart.formats.chunk import Chunk
-from streamart.formats.decoder import Rejection
+from streamart.formats.decoder import Decoder, Rejection
 from streamart.formats.files import first_dense_width, read_file
 from streamart.model.spec import MAX_WIDTH, Spec
+from streamart.worker.batch import Batch
 
 # What a file's ending suggests, for a hint when nothing in it can be read.
 _LIKELY_FORMATS = {
@@ -102,3 +101,15 @@ def _open(name: str) -> BinaryIO:
         return Path(name).open("rb")
     except OSError as error:
         raise SettingsError(f"Cannot read {name}: {error.strerror}.") from error
+
+
+def accepted_batches(source: Source, decoder: Decoder) -> Iterator[Batch]:
+    """The file's good records, decoded. The bad ones are reported on the way."""
+    for chunk in source:
+        events = decoder.decode(chunk.records)
+        source.report(chunk, events.rejected)
+        if len(batch := Batch.of(chunk.records, events, []).without(events.rejected)):
+            yield batch
+    if source.bad == source.records:
+        source.status()
+        raise StreamartError(f"{source.name} has no usable record.")

@@ -8,16 +8,16 @@ from functools import partial
 from threading import Event, Timer
 from types import FrameType
 
+from streamart.cli.saved import baseline
 from streamart.cli.settings import Settings
 from streamart.errors import SettingsError, StreamartError
-from streamart.cli.saved import baseline
 from streamart.kafka.log import KafkaLog
 from streamart.observe.logs import configure_logs
 from streamart.observe.monitor import Monitor
-from streamart.worker.worker import Worker
-from streamart.worker.warm_up import warm_up
 from streamart.worker.job import Job
 from streamart.worker.upkeep import Pace
+from streamart.worker.warm_up import warm_up
+from streamart.worker.worker import Worker
 
 # Leaving at any moment is safe, so a shutdown that a dead broker holds up is cut short.
 SHUTDOWN_SECONDS = 8
@@ -75,7 +75,7 @@ def run(settings: Settings, args: Namespace) -> int:
     try:
         job = job_from(settings)
         with monitor_for(settings, job) as monitor:
-            warm_up(job)
+            warm_up(job.spec)
             Worker(
                 KafkaLog(settings.connection, job.topics, settings.instance_id), job, monitor.observer
             ).run(stop)

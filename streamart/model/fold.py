@@ -145,8 +145,7 @@ class Model:
         fresh = np.empty(len(offsets), bool)
         for section in lessons.sections:
             progress, rows = self.progress[section.partition], slice(start, start + section.size)
-            fresh[rows] = offsets[rows] > progress.mark
-            progress.mark = max(progress.mark, int(offsets[rows][-1]))
+            fresh[rows] = progress.advance(offsets[rows])
             progress.release(section.committed)
             sections.append((progress, rows))
             start = rows.stop

@@ -40,7 +40,7 @@ class Genesis(_Record, frozen=True):
     fold_version: int
     encoder_version: int
     first_id: int
-    # The fingerprint of a saved model to start from, which is stored as the snapshot at position 1.
+    # The lineage of a saved model to start from, which is stored as the snapshot at position 1.
     seed: int | None = None
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from streamart.engine.arrays import Ints
+from streamart.engine.arrays import Flags, Ints
 from streamart.model.answers import Answers
 from streamart.model.partition import Partition
 
@@ -17,6 +17,12 @@ class Progress:
     claim: int = UNCLAIMED
     mark: int = -1  # the highest offset that has been a lesson
     _kept: list[Ints] = field(default_factory=list)  # rows of an offset and its answer
+
+    def advance(self, offsets: Ints) -> Flags:
+        """Move the mark past these ascending offsets. Returns which of them are lessons for the first time."""
+        fresh = offsets > self.mark
+        self.mark = max(self.mark, int(offsets[-1]))
+        return fresh
 
     def keep(self, offsets: Ints, answers: Answers) -> None:
         self._kept.append(np.column_stack((offsets, *answers)))
@@ -36,7 +42,7 @@ class Progress:
 
     def recall(self, offsets: Ints) -> tuple[Ints, Answers] | None:
         """Which of these ascending offsets have a kept answer, and those answers."""
-        if not self._kept or not len(offsets) or offsets[0] > self.mark:
+        if not self._kept or not len(offsets) or offsets[0] > max(rows[-1, 0] for rows in self._kept):
             return None
         kept = self.kept()
         _, rows, found = np.intersect1d(offsets, kept[:, 0], return_indices=True)

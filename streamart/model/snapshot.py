@@ -54,7 +54,15 @@ def dump_model(model: Model) -> bytes:
 
 def fingerprint(model: Model) -> int:
     """A checksum of all that `dump_model` stores, without the cost of compressing it."""
-    meta, arrays = _contents(model)
+    return _digest(*_contents(model))
+
+
+def lineage(model: Model) -> int:
+    """A checksum of the templates alone, by which a group knows the file that it started from."""
+    return _digest(*dump_rule(model.rule))
+
+
+def _digest(meta: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> int:
     digest = crc32c(msgspec.json.encode(meta, order="sorted"))
     for name in sorted(arrays):
         digest = crc32c(arrays[name].tobytes(), digest)
@@ -108,7 +116,7 @@ def as_baseline(model: Model) -> Model:
 
 def for_new_journal(model: Model, model_id: str, first_id: int) -> Model:
     """The model as it stands right after the genesis of another journal. It takes the model over."""
-    seed = fingerprint(model)
+    seed = lineage(model)
     model.rule.next_id = max(model.rule.next_id, first_id)
     # Positions of the old journal become negative, which keeps their order.
     model.categories.touched[:] -= model.position

@@ -1,5 +1,6 @@
 """Decoded input, on its way to an answer."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +29,11 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.records)
+
+    def without(self, rows: Iterable[int]) -> "Batch":
+        wanted = np.ones(len(self), bool)
+        wanted[list(rows)] = False
+        return self.keep(wanted)
 
     def keep(self, wanted: Flags) -> "Batch":
         if wanted.all():

@@ -1,11 +1,14 @@
 """The worker's answers for one stream that needs no broker, such as a file."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from streamart.formats.assignments import Assignments
 from streamart.formats.columns import Records
 from streamart.formats.decoder import Rejection
 from streamart.formats.registry import decoder_for
+from streamart.model.categories import NEVER
 from streamart.model.fold import Model, genesis_of
 from streamart.model.journal import Claim
 from streamart.model.partition import Partition
@@ -37,7 +40,8 @@ class Offline:
         journal, observer = MemoryTape("the journal"), Observer()
         journal.append(b"")  # where the genesis would be
         self._follower = Follower(Store(journal, Snapshots(MemoryTape(""), observer)), self.model, observer)
-        self._follower.append(Claim([_STREAM]))
+        self.append = self._follower.append
+        self.append(Claim([_STREAM]))
         self._committed = {_STREAM: 0}
         sampler = Sampler(self.decoder, spec, raw_examples)
         self._answerer = Answerer(
@@ -47,11 +51,10 @@ class Offline:
 
     def answer(self, records: Records) -> tuple[Assignments, dict[int, Rejection]]:
         """Assignments for the accepted records, and the reasons for the others, by row."""
+        records = replace(records, timestamp=np.full(len(records), NEVER))
         events = self.decoder.decode(records)
-        accepted = np.ones(len(records), bool)
-        accepted[list(events.rejected)] = False
         end = int(records.offset[-1]) + 1 if len(records) else self._committed[_STREAM]
-        batch = Batch.of(records, events, [Run(_STREAM, 0, len(records), end)]).keep(accepted)
+        batch = Batch.of(records, events, [Run(_STREAM, 0, len(records), end)]).without(events.rejected)
         answers = self._answerer.answer(batch)
         assignments = assignments_of(batch, answers, self.model)
 
@@ -60,6 +63,6 @@ class Offline:
         self._tallies.count(summary, len(batch), len(events.rejected))
         self._committed[_STREAM] = end
         for tally in self._tallies.take(self._committed, self.model.outbox.total):
-            self._follower.append(tally)
+            self.append(tally)
         self._follower.journal.trim(self.model.position)
         return assignments, events.rejected

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from streamart.errors import SettingsError, StreamartError
 from streamart.model.fold import Model
 from streamart.model.journal import Amendment
-from streamart.model.snapshot import fingerprint
+from streamart.model.snapshot import lineage
 from streamart.model.spec import ENCODER_VERSIONS, Spec
 from streamart.worker.follower import Follower, follow
 from streamart.worker.log import Committed, Interrupted, Log
@@ -42,6 +42,11 @@ def require_same_spec(spec: Spec, model: Model) -> None:
             f"{'; '.join(differences)}. Use the model's settings, another --group-id, "
             "or `streamart model reset` to start a new model."
         )
+    require_same_encoder(model)
+
+
+def require_same_encoder(model: Model) -> None:
+    spec = model.spec
     if model.encoder_version != ENCODER_VERSIONS[spec.format]:
         raise StreamartError(
             f"The model was made with version {model.encoder_version} of the {spec.format} encoder, and this "
@@ -73,7 +78,7 @@ def start(
             raise Interrupted("the new journal cannot be read yet")
     model = follower.model
     require_same_model(stamps, model.id, log.journal.name, model.position)
-    if seed is not None and model.seed != fingerprint(seed()):
+    if seed is not None and model.seed != lineage(seed()):
         raise SettingsError(
             "The group already has a model, which did not start from this --model file. Drop --model, "
             "use another --group-id, or replace the model with `streamart model restore FILE`."

@@ -1,0 +1,40 @@
+"""Categories and a model's health, as tables."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from streamart.cli.terminal import counted, print_table
+from streamart.model.fold import Model
+from streamart.model.health import findings
+from streamart.worker.catalog import Entry
+
+
+def when(milliseconds: int | None) -> str:
+    # Event times are whatever producers put there, and datetime ends with the year 9999.
+    if milliseconds is None or not 0 <= milliseconds < 253_402_300_800_000:
+        return ""
+    return datetime.fromtimestamp(milliseconds // 1000, UTC).strftime("%Y-%m-%d %H:%M:%SZ")
+
+
+def state_of(entry: Entry) -> str:
+    states = ["muted"] * entry.muted + ["pinned"] * entry.pinned
+    return ", ".join(states + [f"merged into {entry.merged_into}"] * (entry.merged_into is not None))
+
+
+def print_categories(model: Model, shown: Sequence[Entry]) -> None:
+    total = max(1, int(model.categories.events.sum()))
+    columns = {
+        "count": [f"{entry.count:,}" for entry in shown],
+        "share": [f"{entry.count / total:.1%}" for entry in shown],
+        "id": [str(entry.id) for entry in shown],
+        "name": [entry.name or "" for entry in shown],
+        "state": [state_of(entry) for entry in shown],
+        "last seen": [when(entry.last_seen) for entry in shown],
+        "pattern": [entry.pattern for entry in shown],
+    }
+    if used := {title: cells for title, cells in columns.items() if any(cells)}:
+        print_table(list(used), list(zip(*used.values(), strict=True)), numeric=3)
+    part = f"; {len(shown):,} shown" if len(shown) < len(model.categories) else ""
+    print(f"{counted(model.accepted, 'event')} in {counted(len(model.categories), 'category')}{part}")
+    for finding in findings(model):
+        print(f"Health: {finding.advice}")

@@ -1,0 +1,49 @@
+from collections import Counter
+
+import pytest
+
+from streamart.model.fold import Model
+from streamart.model.replay import Progress
+from streamart.worker import ownership, startup
+from streamart.worker.ownership import Ownership
+from tests.faults.checker import Broken
+from tests.faults.simulation import quiet, simulate
+
+SEEDS = 300
+
+
+@pytest.fixture(autouse=True)
+def no_logs():
+    with quiet():
+        yield
+
+
+def test_the_promises_hold_under_every_kind_of_fault():
+    seen = sum((simulate(seed).faults for seed in range(SEEDS)), Counter())
+    assert min(seen[fault] for fault in ("crash", "zombie", "edit", "trimmed", "disk", "stopped")) >= 10
+
+
+def test_a_seed_replays_to_the_same_journal():
+    assert simulate(5).cluster.journal.ever == simulate(5).cluster.journal.ever
+
+
+def do_nothing(*_):
+    return None
+
+
+GUARDS = {
+    "kept answers": [(Progress, "recall", do_nothing)],
+    "the mark": [(Progress, "advance", lambda self, offsets: offsets >= 0)],
+    "refusing old claims": [(Model, "_holds_claims", lambda *_: True)],
+    "confirming a claim": [(Ownership, "_confirm", do_nothing)],
+    "stamps": [(startup, "require_same_model", do_nothing), (ownership, "require_same_model", do_nothing)],
+}
+
+
+@pytest.mark.parametrize("guard", GUARDS)
+def test_the_checker_fails_without(guard, monkeypatch):
+    for target, name, replacement in GUARDS[guard]:
+        monkeypatch.setattr(target, name, replacement)
+    with pytest.raises(Broken):
+        for seed in range(SEEDS):
+            simulate(seed)

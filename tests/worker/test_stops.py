@@ -1,0 +1,153 @@
+"""When a worker refuses to go on, and what it survives."""
+
+import logging
+
+import pytest
+
+from streamart.errors import NewerFormatError, SettingsError, StreamartError
+from streamart.model.journal import Tally, encode_record
+from streamart.model.snapshot import as_baseline, dump_model, fingerprint, load_model
+from streamart.model.spec import Spec
+from streamart.worker.audit import Diverged
+from streamart.worker.log import Committed
+from streamart.worker.memory_log import MemoryTape
+from streamart.worker.recovery import ModelLost
+from streamart.worker.upkeep import Pace
+from tests.worker.rig import TOPICS, Rig, as_events, noisy
+
+EAGER = Pace(snapshot_seconds=1, snapshot_records=1, checkpoint_seconds=1, fingerprint_records=2)
+
+
+def learned(rounds=1, **job):
+    rig = Rig()
+    for seed in range(rounds):
+        rig.send(as_events(noisy(100, 5, seed=seed)[0]))
+        rig.model = rig.run(**job)
+    return rig
+
+
+def test_a_thousand_rejections_stop_a_new_model_with_nothing_committed_and_the_fix_then_works():
+    rig = Rig()
+    rig.send([b"user 7 logged in"] * 1500)
+    with pytest.raises(SettingsError, match=r"first 1,000 records.*--format \(now vector\)"):
+        rig.run(rows=100)
+    assert (rig.offsets, rig.output) == ({}, {})
+    rig.run(spec=Spec(format="text"))
+    assert rig.column("category") == [0] * 1500
+
+
+def test_a_few_rejections_become_dead_letters_once_the_input_is_quiet():
+    rig = Rig()
+    rig.send([b"{"] * 3)
+    worker = rig.worker()
+    worker.step()
+    assert not rig.output
+    rig.now += 3
+    rig.drain(worker)
+    assert len(rig.output[TOPICS.dead_letters]) == 3
+
+
+def test_a_model_that_has_accepted_an_event_takes_any_number_of_rejections():
+    rig = learned()
+    rig.send([b"{"] * 1500)
+    rig.run()
+    assert len(rig.output[TOPICS.dead_letters]) == 1500
+
+
+def test_other_settings_are_named():
+    with pytest.raises(SettingsError, match=r"--vigilance is 0.7 here but 0.8 in the model"):
+        learned().run(spec=Spec(width=256, vigilance=0.7))
+
+
+def test_a_model_file_that_the_group_did_not_start_from_is_refused():
+    rig = learned()
+    with pytest.raises(SettingsError, match="did not start from this --model"):
+        rig.run(seed=lambda: as_baseline(load_model(dump_model(rig.model))))
+
+
+def test_a_lost_or_replaced_journal_stops_the_worker():
+    rig, other = learned(), learned()
+    rig.journal = MemoryTape("the journal")
+    with pytest.raises(ModelLost, match=r"is empty.*model restore"):
+        rig.run()
+    assert rig.journal.bounds() == (0, 0)
+    rig.journal = other.journal
+    with pytest.raises(ModelLost, match=f"holds model {other.model.id}"):
+        rig.run()
+
+
+def test_offsets_of_an_earlier_topic_stop_the_worker():
+    rig = learned()
+    partition = rig.partitions[0]
+    offset, stamp = rig.offsets[partition]
+    rig.offsets[partition] = Committed(offset, stamp.replace('"topic_id":"in"', '"topic_id":"old"'))
+    with pytest.raises(StreamartError, match=r"made anew.*offsets repair"):
+        rig.run()
+
+
+def test_a_foreign_record_is_skipped_but_a_damaged_or_newer_one_is_not():
+    rig = learned()
+    rig.journal.append(b"hello")
+    rig.journal.append(encode_record("ab" * 16, Tally(accepted=5)))
+    assert rig.run().accepted == 100
+    ours = encode_record(rig.model.id, Tally(accepted=5))
+    for record, error in (
+        (ours[:-1] + b"\x06", ModelLost),
+        (ours[:5] + b"\x02" + ours[6:], NewerFormatError),
+    ):
+        rig = learned()
+        rig.journal.append(record)
+        with pytest.raises(error):
+            rig.run()
+
+
+def test_the_last_checkpoints_are_kept_and_a_damaged_one_is_passed_over(tmp_path, caplog):
+    rig = learned(rounds=5, checkpoint_dir=tmp_path)
+    *_, newest = paths = sorted(tmp_path.iterdir())
+    assert len(paths) == 3
+    assert fingerprint(load_model(newest.read_bytes())) == fingerprint(rig.model)
+    newest.write_bytes(newest.read_bytes()[:-9])
+    with caplog.at_level(logging.WARNING):
+        assert fingerprint(rig.run(checkpoint_dir=tmp_path)) == fingerprint(rig.model)
+    assert f"Passing over checkpoint {newest}" in caplog.text
+
+
+def test_a_checkpoint_folder_that_cannot_be_written_costs_a_warning(tmp_path, caplog):
+    (tmp_path / "file").touch()
+    assert len(learned(checkpoint_dir=tmp_path / "file" / "folder").values()) == 100
+    assert "Cannot write a checkpoint" in caplog.text
+
+
+def test_an_empty_disk_starts_from_a_snapshot_even_if_the_newest_is_damaged():
+    rig = learned(rounds=4, pace=EAGER)
+    assert rig.journal.bounds()[0] > 0
+    assert rig.snapshots.bounds()[1] - rig.snapshots.bounds()[0] == 2
+    assert fingerprint(rig.run()) == fingerprint(rig.model)
+    rig.snapshots._values[-1] = rig.snapshots._values[-1][:-1]
+    assert fingerprint(rig.run()) == fingerprint(rig.model)
+    rig.snapshots = MemoryTape("the snapshots")
+    with pytest.raises(ModelLost, match="no snapshot leads up to it"):
+        rig.run()
+
+
+def two_workers_until_one_stops(rig, workers):
+    for seed in range(30):
+        rig.send(as_events(noisy(20, 2, seed=seed)[0]), partition=seed % 2)
+        for worker in workers * 3:
+            try:
+                worker.step()
+            except Diverged as error:
+                return worker, str(error)
+    return None, ""
+
+
+@pytest.mark.parametrize("wrong", [0, 1])
+def test_the_worker_whose_fold_differs_is_the_one_that_stops(wrong, tmp_path):
+    rig, pace = Rig(partitions=2), Pace(fingerprint_records=2)
+    workers = [rig.worker(pace=pace, checkpoint_dir=tmp_path / str(n)) for n in range(2)]
+    assert two_workers_until_one_stops(rig, workers) == (None, "")
+    workers[wrong].follower.model.gate.weights[3] += 1
+    stopped, why = two_workers_until_one_stops(rig, workers)
+    assert stopped is workers[wrong]
+    assert "differs" in why
+    assert not list((tmp_path / str(wrong)).iterdir())
