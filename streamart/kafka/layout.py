@@ -1,0 +1,91 @@
+"""What a group's topics must look like, and which rights a worker needs on them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from streamart.worker.topics import Topics
+
+# Room for an assignment, or for a dead letter's headers, beside all that the input record held.
+RECORD_MARGIN = 16 * 1024
+
+_TAPE_REQUIRED = {
+    "cleanup.policy": "delete",
+    "retention.ms": "-1",
+    "retention.bytes": "-1",
+    "unclean.leader.election.enable": "false",
+}
+# Trimming frees disk only a whole segment at a time.
+_TAPE_SEGMENT_BYTES = 32 * 2**20
+
+
+@dataclass(frozen=True)
+class TopicInfo:
+    id: str
+    partitions: int
+    rights: frozenset[str] | None  # as Kafka spells them, such as DESCRIBE_CONFIGS; None if it does not say
+
+
+class Blueprint(NamedTuple):
+    partitions: int
+    configs: dict[str, str]
+
+
+def model_blueprints(topics: Topics) -> dict[str, Blueprint]:
+    tape = Blueprint(1, {**_TAPE_REQUIRED, "segment.bytes": str(_TAPE_SEGMENT_BYTES)})
+    return {topics.journal: tape, topics.snapshots: tape}
+
+
+def result_blueprints(topics: Topics, input_partitions: int, input_record_bytes: int) -> dict[str, Blueprint]:
+    # A broker's default may be compaction, which refuses records without a key.
+    plain = {"cleanup.policy": "delete"}
+    roomy = {**plain, "max.message.bytes": str(min(input_record_bytes + RECORD_MARGIN, 2**31 - 1))}
+    return {
+        topics.dead_letters: Blueprint(1, roomy),
+        topics.category_events: Blueprint(1, plain),
+        **{name: Blueprint(input_partitions, roomy) for name in (topics.output, topics.gated) if name},
+    }
+
+
+def replication(brokers: int) -> tuple[int, int]:
+    """Replicas, and how many of them must have a record. One broker may always be down, unless it is alone.
+
+    >>> [replication(brokers) for brokers in (1, 2, 3, 9)]
+    [(1, 1), (2, 1), (3, 2), (3, 2)]
+    """
+    replicas = min(brokers, 3)
+    return replicas, max(replicas - 1, 1)
+
+
+def tape_faults(name: str, partitions: int, configs: dict[str, str]) -> Iterator[str]:
+    """Why this topic could lose or reorder part of a model."""
+    if partitions != 1:
+        yield (
+            f"Topic {name} has {partitions} partitions but must have one; if it holds no model yet, "
+            "delete it and a worker will create it."
+        )
+    wrong = {key: value for key, value in _TAPE_REQUIRED.items() if configs.get(key, value) != value}
+    if wrong:
+        found = ", ".join(f"{key}={configs[key]}" for key in wrong)
+        wanted = ",".join(f"{key}={value}" for key, value in wrong.items())
+        yield (
+            f"Topic {name} could lose part of the model, as it has {found}; fix it with "
+            f"`kafka-configs.sh --bootstrap-server HOST:PORT --alter --topic {name} --add-config {wanted}`."
+        )
+
+
+def worker_rights(topics: Topics) -> dict[str, tuple[str, ...]]:
+    """Beside these, Create on each topic that is still missing. Read and Write imply Describe."""
+    written = (topics.output, topics.gated, topics.dead_letters, topics.category_events)
+    return {
+        **dict.fromkeys(topics.subscribed, ("Read", "DescribeConfigs")),
+        **dict.fromkeys(filter(None, written), ("Write", "DescribeConfigs")),
+        **dict.fromkeys((topics.journal, topics.snapshots), ("Read", "Write", "Delete", "DescribeConfigs")),
+    }
+
+
+def lacking(info: TopicInfo, rights: tuple[str, ...]) -> list[str]:
+    if info.rights is None:
+        return []
+    held = {right.replace("_", "") for right in info.rights}
+    return [right for right in rights if right.upper() not in held]

@@ -1,0 +1,96 @@
+"""Admin calls that outlive a broker's restart and always end in time."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
+
+from kafka import KafkaAdminClient
+
+from streamart.errors import StreamartError
+from streamart.kafka.clients import admin_client
+from streamart.kafka.config import Connection
+from streamart.kafka.failures import translated
+from streamart.kafka.probe import probe
+from streamart.worker.log import Interrupted
+
+T = TypeVar("T")
+
+PATIENCE_SECONDS = 8.0
+_PAUSE_SECONDS = 0.1
+
+
+class Session:
+    """May be shared between threads: an attempt has its client to itself."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._idle: list[KafkaAdminClient] = []
+        self._lock = threading.Lock()
+        self._closed = False
+        try:
+            _retry(f"connecting to {connection.bootstrap_servers}", lambda: probe(connection))
+        except Interrupted as error:
+            raise StreamartError(str(error)) from error
+
+    def call(
+        self, doing: str, action: Callable[[KafkaAdminClient], T], right: str = "Describe", topic: str = ""
+    ) -> T:
+        """Repeat `action` until it succeeds or is refused. See `translated` for the other arguments."""
+
+        def attempt() -> T:
+            with self._lock:
+                client = self._idle.pop() if self._idle else None
+            # Short timeouts leave time to try another broker when one is frozen.
+            client = client or admin_client(
+                self._connection, request_timeout_ms=5000, bootstrap_timeout_ms=2500
+            )
+            try:
+                with translated(doing, right, topic):
+                    result = action(client)
+            except BaseException:
+                client.close()  # it would remember a dead controller or coordinator for good
+                raise
+            with self._lock:
+                self._idle.append(client)
+            if self._closed:
+                self.close()
+            return result
+
+        return _retry(doing, attempt)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            clients, self._idle = self._idle, []
+        for client in clients:
+            client.close()
+
+
+def _retry(doing: str, attempt: Callable[[], T]) -> T:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    failure = Interrupted(f"Kafka did not answer within {PATIENCE_SECONDS:.0f} s while {doing}.")
+    while (left := deadline - time.monotonic()) > 0:
+        try:
+            return _in_background(attempt).result(left)
+        except TimeoutError:
+            break
+        except Interrupted as error:
+            failure = error
+        time.sleep(_PAUSE_SECONDS)
+    raise failure
+
+
+def _in_background(attempt: Callable[[], T]) -> Future[T]:
+    """Name look-ups and TLS handshakes have no timeout, and an executor would wait for them at exit."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(attempt())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="kafka-admin", daemon=True).start()
+    return future

@@ -1,0 +1,102 @@
+"""A broker for tests, and confluent-kafka as a client that shares no code with the worker."""
+
+import time
+import uuid
+from contextlib import ExitStack, closing, contextmanager
+
+import pytest
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, NewTopic
+
+from streamart.demo.broker import LocalCluster
+from streamart.demo.jars import MissingToolError
+
+QUICK = {
+    "auto.create.topics.enable": "false",
+    "group.initial.rebalance.delay.ms": 0,
+    "group.min.session.timeout.ms": 500,
+    "offsets.topic.num.partitions": 1,
+    "transaction.state.log.num.partitions": 1,
+    "transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
+    # After a kill, a node cannot register again until its old session has run out.
+    "broker.heartbeat.interval.ms": 500,
+    "broker.session.timeout.ms": 4000,
+}
+
+
+@contextmanager
+def local_cluster(nodes=1, settings=None, listeners=None):
+    """A cluster with short timeouts. Skips the test if Java or Maven is missing."""
+    with ExitStack() as stack:
+        try:
+            cluster = stack.enter_context(LocalCluster(nodes, QUICK | (settings or {}), listeners))
+        except MissingToolError as error:
+            pytest.skip(str(error))
+        yield cluster
+
+
+def wait_until(condition, timeout=30):
+    """Return the first true result."""
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"still not so after {timeout} s"
+        time.sleep(0.05)
+    return result
+
+
+def admin(servers):
+    """Keep the result in a variable: its futures fail once it is collected."""
+    return AdminClient({"bootstrap.servers": servers, "log_level": 0})
+
+
+def create_topic(servers, topic, partitions=1, config=None, replicas=-1):
+    client = admin(servers)
+    client.create_topics([NewTopic(topic, partitions, replicas, config=config or {})])[topic].result(30)
+    wait_until(lambda: topic in client.list_topics(timeout=30).topics)
+
+
+def produce(servers, topic, records, config=None):
+    """Each record is a value, or a dict of arguments to `Producer.produce`. All are acknowledged."""
+    producer = Producer({"bootstrap.servers": servers, "enable.idempotence": True, **(config or {})})
+    outcomes = []
+    sent = 0
+    for sent, record in enumerate(records, 1):
+        arguments = record if isinstance(record, dict) else {"value": record}
+        producer.produce(topic, **arguments, on_delivery=lambda error, _: outcomes.append(error))
+        if sent % 50_000 == 0:
+            producer.flush(60)
+    producer.flush(60)
+    assert len(outcomes) == sent
+    assert not any(outcomes), next(filter(None, outcomes))
+
+
+def read_committed(servers, topic, at_least=0, timeout=60):
+    """Every committed message, in order within each partition. Waits until there are `at_least`."""
+    config = {
+        "bootstrap.servers": servers,
+        "group.id": f"reader-{uuid.uuid4()}",
+        "isolation.level": "read_committed",
+        "enable.auto.commit": False,
+        "enable.partition.eof": True,
+        "fetch.wait.max.ms": 20,
+        "fetch.queue.backoff.ms": 10,
+        "log_level": 0,
+    }
+    deadline = time.monotonic() + timeout
+    with closing(Consumer(config)) as consumer:
+        partitions = wait_until(
+            lambda: consumer.list_topics(topic, timeout).topics[topic].partitions, timeout
+        )
+        consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in partitions])
+        messages, unfinished = [], set(partitions)
+        while unfinished or len(messages) < at_least:
+            assert time.monotonic() < deadline, f"{topic} gave {len(messages)} messages in {timeout} s"
+            for message in consumer.consume(10_000, 0.05):
+                if not message.error():
+                    messages.append(message)
+                    unfinished.add(message.partition())
+                elif message.error().code() == KafkaError._PARTITION_EOF:
+                    unfinished.discard(message.partition())
+                else:
+                    raise KafkaException(message.error())
+        return messages
