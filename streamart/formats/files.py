@@ -14,7 +14,7 @@ from streamart.formats.lines import read_blocks, read_lines
 from streamart.formats.packed import packed_bytes
 from streamart.formats.vector import first_dense_width
 from streamart.formats.vector_rows import as_bit_strings
-from streamart.model.spec import Encoding
+from streamart.model.spec import Encoding, FormatName
 
 __all__ = ["Chunk", "first_dense_width", "read_file"]
 
@@ -36,18 +36,20 @@ def read_file(stream: BinaryIO, encoding: Encoding) -> Iterator[Chunk]:
     most_rows = min(_MAX_ROWS, _MAX_DECODED_WORDS // words_for(encoding.width))
     if encoding.format == "packed":
         return _read_packed(stream, packed_bytes(encoding.width), most_rows)
-    return _read_text(stream, encoding.format == "vector", most_rows)
+    return _read_text(stream, encoding.format, most_rows)
 
 
-def _read_text(stream: BinaryIO, are_vectors: bool, most_rows: int) -> Iterator[Chunk]:
+def _read_text(stream: BinaryIO, name: FormatName, most_rows: int) -> Iterator[Chunk]:
     offset = 0
     for lines in read_lines(stream):
+        if offset == 0 and name != "text":
+            _refuse_document(lines.values)
         for first in range(0, len(lines.values), most_rows):
             part = slice(first, first + most_rows)
             values, numbers = lines.values.take(part), lines.numbers[part]
             values.length[values.length > MAX_VALUE_BYTES] = NULL
             reasons: dict[int, Rejection] = {}
-            if are_vectors:
+            if name == "vector":
                 values, reasons = as_bit_strings(values)
             kept = np.flatnonzero(values.length)
             values = values.take(kept)
@@ -56,6 +58,15 @@ def _read_text(stream: BinaryIO, are_vectors: bool, most_rows: int) -> Iterator[
             if len(values):
                 yield Chunk(Records.of(values, offset), numbers[kept], rejected, lines.bytes_read)
             offset += len(values)
+
+
+def _refuse_document(lines: Spans) -> None:
+    """Some lines of an indented document would pass for records."""
+    if len(lines) > 1 and lines[0] in (b"[", b"{") and (lines[1] or b"").startswith((b" ", b"\t")):
+        query = "'.[]'" if lines[0] == b"[" else "."
+        raise StreamartError(
+            f"the input is JSON spread over several lines; put one record on each line, as with jq -c {query}"
+        )
 
 
 def _read_packed(stream: BinaryIO, size: int, most_rows: int) -> Iterator[Chunk]:

@@ -104,10 +104,12 @@ def _read_object(fields: _Object) -> Vector | Rejection:
 def _read_indices(indices: object) -> Vector | Rejection:
     if not isinstance(indices, list):
         return Rejection("malformed", f'"indices" must be an array, not {_shown(indices)}')
-    if set(map(type, indices)) - {int}:
-        wrong = next(index for index in indices if type(index) is not int)
-        return Rejection("malformed", f"an index must be an integer, not {_shown(wrong)}")
-    return Vector(indices, None)
+    if set(map(type, indices)) <= {int}:
+        return Vector(indices, None)
+    for index in indices:
+        if type(index) not in (int, float) or index % 1:
+            return Rejection("malformed", f"an index must be an integer, not {_shown(index)}")
+    return Vector(list(map(int, indices)), None)
 
 
 def _read_dense(bits: object) -> Vector | Rejection:

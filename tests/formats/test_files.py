@@ -138,3 +138,10 @@ def test_the_header_of_a_npy_file_is_not_taken_for_a_row(name):
     np.save(saved, np.zeros((2, 128), np.uint8))
     with pytest.raises(StreamartError, match="npy"):
         read(saved.getvalue(), format=name)
+
+
+@pytest.mark.parametrize("name", ["vector", "json"])
+def test_an_indented_document_is_named_but_a_stray_bracket_is_one_bad_line(name):
+    with pytest.raises(StreamartError, match="jq -c"):
+        read(b"[\n  [\n    0,\n    1\n  ]\n]\n", format=name)
+    assert read(b"[\n[0,1]\n", format=name) == [(1, b"["), (2, b"[0,1]")]

@@ -21,7 +21,12 @@ USUAL_FORMS = [
     b"011",
     b'"011"',
 ]
-RARE_FORMS = [b"[false,true,true]", b' {\n"bits" : [\n0,\n1,\n1\n]}', b'{"\\u0069ndices":[1,2],"x":[]}']
+RARE_FORMS = [
+    b'{"indices":[1.0,2e0]}',
+    b"[false,true,true]",
+    b' {\n"bits" : [\n0,\n1,\n1\n]}',
+    b'{"\\u0069ndices":[1,2],"x":[]}',
+]
 
 
 def decode(values, width=3):

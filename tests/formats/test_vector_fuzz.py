@@ -42,7 +42,9 @@ def reference(value, width):
         if not isinstance(bits, str | list) or len(bits) != width or any(bit not in allowed for bit in bits):
             return None
         indices = [position for position, bit in enumerate(bits) if int(bit)]
-    if not isinstance(indices, list) or any(type(one) is not int or not 0 <= one < width for one in indices):
+    if not isinstance(indices, list) or any(
+        type(one) not in (int, float) or one not in range(width) for one in indices
+    ):
         return None
     return None if isinstance(label, Rejection) else (sorted(set(indices)), name, label)
 
