@@ -13,7 +13,6 @@ MAX_DEPTH = 64
 NO_ID = b"null"
 ID_STARTS = b'"-0123456789'
 
-_JSON_STRING = re.compile(rb'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
 _NOT_A_BIT = re.compile(r"[^01]")
 
 
@@ -77,8 +76,9 @@ def _is_too_deep(value: bytes) -> bool:
     """Asked before parsing, since how deep a parser gets depends on the stack of its caller."""
     if value.count(b"[") + value.count(b"{") <= MAX_DEPTH:
         return False
-    # Setting this bit turns square brackets into curly ones.
-    structure = np.frombuffer(_JSON_STRING.sub(b"", value), np.uint8) | 0x20
+    data = np.frombuffer(value.replace(b"\\\\", b"").replace(b'\\"', b""), np.uint8)
+    in_string = np.logical_xor.accumulate(data == ord('"'))
+    structure = data[~in_string] | 0x20  # turns square brackets into curly ones
     steps = (structure == ord("{")).astype(np.int8) - (structure == ord("}"))
     return bool(steps.cumsum(dtype=np.int32).max(initial=0) > MAX_DEPTH)
 

@@ -143,3 +143,11 @@ def test_the_first_valid_dense_vector_sets_the_width():
     skipped = [None, b"2024", b"[]", b'{"indices":[9]}']
     assert first_dense_width(Spans.of(skipped)) is None
     assert first_dense_width(Spans.of([*skipped, b'{"bits":"01101"}', b"01"])) == 5
+
+
+def test_brackets_in_strings_are_not_nesting():
+    deepest = json.loads("[" * 63 + "]" * 63)
+    values = [
+        {"indices": [1], "a": "\\", "b": '"' + "[" * 100, "c": nested} for nested in (deepest, [deepest])
+    ]
+    assert list(decode([json.dumps(value).encode() for value in values]).rejected) == [1]
