@@ -1,0 +1,46 @@
+"""A copy of the model's counts, so that the work on them is done without its lock."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamart.engine.arrays import Flags, Ints
+from streamart.model.curation import Curation
+from streamart.worker.observer import SharedModel
+
+
+@dataclass(frozen=True, slots=True)
+class Census:
+    time: float
+    next_id: int
+    ids: Ints
+    events: Ints
+    curation: Curation
+
+    @classmethod
+    def take(cls, shared: SharedModel, time: float) -> "Census":
+        with shared.lock:
+            model, curation = shared.model, shared.model.curation
+            copied = Curation(dict(curation.tags), list(curation.pinned), dict(curation.merged))
+            ids, events = model.categories.ids.copy(), model.categories.events.copy()
+            return cls(time, model.rule.next_id, ids, events, copied)
+
+    def names(self) -> dict[int, str]:
+        return {category: tag.name for category, tag in self.curation.tags.items() if tag.name}
+
+    def among(self, categories: Iterable[int]) -> Flags:
+        return np.isin(self.ids, np.fromiter(categories, np.int64))
+
+    def aligned(self, ids: Ints, values: NDArray[Any]) -> NDArray[Any]:
+        return values_for(self.ids, ids, values)
+
+
+def values_for(wanted: Ints, ids: Ints, values: NDArray[Any]) -> NDArray[Any]:
+    """The value of each wanted id, or zero if it is not among the sorted `ids`."""
+    if not len(ids):
+        return np.zeros(len(wanted), values.dtype)
+    rows = np.minimum(np.searchsorted(ids, wanted), len(ids) - 1)
+    return np.where(ids[rows] == wanted, values[rows], 0)

@@ -1,0 +1,73 @@
+"""Serves a worker's metrics, health and live page beside it."""
+
+import logging
+import time
+from http import HTTPStatus
+from threading import Event, Thread
+from typing import Self
+
+from prometheus_client.exposition import generate_latest
+
+from streamart.model.spec import Spec
+from streamart.observe.census import Census
+from streamart.observe.metrics import Metrics
+from streamart.observe.selection import Selection
+from streamart.observe.server import Reply, Request, Server, plain
+from streamart.worker.topics import Topics
+
+STUCK_SECONDS = 120
+# A first start compiles kernels, and a large model takes a while to load.
+STUCK_SECONDS_AT_START = 300
+TICK_SECONDS = 1
+TICKS_PER_CENSUS = 5
+_EXPOSITION = "text/plain; version=0.0.4; charset=utf-8"
+logger = logging.getLogger(__name__)
+
+
+class Monitor:
+    def __init__(self, spec: Spec, topics: Topics, host: str, port: int, token: str | None) -> None:
+        self.observer = Metrics(topics.group)
+        self._selection = Selection(self.observer.counts)
+        self._began = time.monotonic()
+        self._ticks = 0
+        self._stop = Event()
+        self._server = Server(host, port, self._answer)
+        self.url = self._server.url
+
+    def __enter__(self) -> Self:
+        Thread(target=self._server.serve_forever, args=(0.1,), name="http", daemon=True).start()
+        Thread(target=self._keep_ticking, name="monitor", daemon=True).start()
+        logger.info("The live page is at %s/ and metrics are at %s/metrics", self.url, self.url)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stop.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _keep_ticking(self) -> None:
+        while not self._stop.wait(TICK_SECONDS):
+            self.tick(time.time())
+
+    def tick(self, now: float) -> None:
+        if (shared := self.observer.shared) is None:
+            return
+        if self._ticks % TICKS_PER_CENSUS == 0:
+            self._selection.revise(Census.take(shared, now))
+        self._ticks += 1
+
+    def _answer(self, request: Request) -> Reply:
+        match request.path:
+            case "/metrics":
+                return Reply(HTTPStatus.OK, generate_latest(self.observer.registry), _EXPOSITION)
+            case "/readyz" if self.observer.shared is None:
+                return plain(HTTPStatus.SERVICE_UNAVAILABLE, "The model is not loaded yet.")
+            case "/healthz" | "/readyz":
+                stuck = self._stuck()
+                return plain(HTTPStatus.SERVICE_UNAVAILABLE, stuck) if stuck else plain(HTTPStatus.OK, "ok")
+        return plain(HTTPStatus.NOT_FOUND, "There is nothing at this address.")
+
+    def _stuck(self) -> str | None:
+        idle = time.monotonic() - (self.observer.last_step or self._began)
+        limit = STUCK_SECONDS_AT_START if self.observer.shared is None else STUCK_SECONDS
+        return f"The worker's loop has made no step for {idle:.0f} s." if idle > limit else None
