@@ -1,0 +1,101 @@
+"""What the letters of one token say about it, whatever stands around it."""
+
+import numpy as np
+
+from streamart.engine.arrays import Bytes, Words
+from streamart.engine.jit import kernel
+from streamart.formats.text import tokens as t
+from streamart.formats.text.vocabulary import hash_of, look_up
+
+_SMALL_D = ord("d")
+_LONGEST_WORD = 24
+_LONGEST_IDENTIFIER = 160
+
+
+def _byte_traits() -> np.typing.NDArray[np.int32]:
+    table = np.zeros(256, np.int32)
+    for members, traits in [
+        (b"abcdefghijklmnopqrstuvwxyz", t.LOWER),
+        (b"ABCDEFGHIJKLMNOPQRSTUVWXYZ", t.UPPER),
+        (b"ghijklmnopqrstuvwxyzGHIJKLMNOPQRSTUVWXYZ", t.NOT_HEX),
+        (b"0123456789", t.DIGIT),
+        (bytes([*range(0x80, 0xC0), *range(0xC3, 0xE0)]), t.ACCENT | t.NOT_HEX),
+        (b"/\\@", t.PATH),
+        (b".", t.DOT),
+        (b"-+$%~#", t.JOINER),
+        (b"_", t.UNDERSCORE),
+    ]:
+        table[list(members)] |= traits
+    return table
+
+
+def _endings(text: str) -> tuple[tuple[np.uint64, np.uint64], ...]:
+    """Each as a mask and a value for the last four bytes of a word."""
+    return tuple(
+        (np.uint64(256 ** len(ending) - 1), np.uint64(int.from_bytes(ending.encode())))
+        for ending in text.split()
+    )
+
+
+# Zero for a byte that ends a token.
+BYTE_TRAITS = _byte_traits()
+_VERB_ENDINGS = _endings("ed ing")
+_OTHER_ENDINGS = _endings("tion sion ions ment ness able ible ity ize ous ful less ally ely tly sly")
+
+
+@kernel
+def spelled(data: Bytes, start: int, end: int, traits: int, table: Words) -> int:
+    """More traits for a token with no digit or slash that the vocabulary does not hold."""
+    if end - start > _LONGEST_IDENTIFIER:
+        return t.OPAQUE
+    # The last part starts behind the last dot, dash or underscore, and the last hump at its last capital.
+    part = hump = first_end = start
+    capitals = flips = previous = 0
+    for at in range(start, end):
+        byte = BYTE_TRAITS[data[np.uint64(at)]]
+        capitals += (byte & t.UPPER) != 0
+        flips += ((byte | previous) & (t.UPPER | t.LOWER)) == t.UPPER | t.LOWER
+        if byte & (t.DOT | t.JOINER | t.UNDERSCORE):
+            first_end = at if first_end == start else first_end
+            part = hump = at + 1
+        elif byte & t.UPPER and previous & t.LOWER:
+            hump = at
+        previous = byte
+
+    length = end - start
+    if length >= 8 and 3 * flips >= length and 10 * capitals >= 3 * length:
+        return t.OPAQUE  # random letters
+    if hump == start:
+        if traits & t.LOWER and capitals > 1:
+            return t.CODE
+        if not traits & t.ACCENT and (length > _LONGEST_WORD or (length >= 4 and not traits & t.NOT_HEX)):
+            return t.OPAQUE
+        return _by_ending(data, start, end)
+
+    last = look_up(table, hash_of(data, hump, end)) or _by_ending(data, hump, end)
+    label = last & (t.SECRET | t.PERSON | t.KIND)  # db_password and userName announce what password does
+    outcome = last & t.FAILURE or (last & t.STATE and data[end - 1] | 0x20 == _SMALL_D)
+    if traits & t.DOT:
+        # Hosts and files end in small letters; classes, methods and constants do not.
+        capital = BYTE_TRAITS[data[hump]] & t.UPPER and traits & t.LOWER
+        code = outcome or (capital and (hump > part or last & t.KNOWN or traits & t.UNDERSCORE))
+        return label | (t.CODE if code else last & t.STATE)
+    if hump > part or last & t.STATE or (traits & t.UNDERSCORE and traits & t.UPPER):
+        return label | t.CODE
+    return label | (t.CODE if look_up(table, hash_of(data, start, first_end)) & t.GRAMMAR else 0)
+
+
+@kernel
+def _by_ending(data: Bytes, start: int, end: int) -> int:
+    if end - start < 6:
+        return 0
+    tail = np.uint64(0)
+    for at in range(end - 4, end):
+        tail = (tail << np.uint64(8)) | np.uint64(data[np.uint64(at)] | 0x20)
+    for mask, ending in _VERB_ENDINGS:
+        if tail & mask == ending:
+            return t.KNOWN | t.STATE
+    for mask, ending in _OTHER_ENDINGS:
+        if tail & mask == ending:
+            return t.KNOWN
+    return 0
