@@ -1,0 +1,36 @@
+from contextlib import closing
+
+import pytest
+from kafka import TopicPartition
+from kafka.coordinator.consumer import ConsumerCoordinator
+from kafka.errors import KafkaTimeoutError
+
+from streamart.errors import StreamartError
+from streamart.kafka import clients
+from streamart.kafka.admin import Admin
+from streamart.kafka.config import Connection
+from streamart.kafka.seam import Coordinator
+from streamart.worker.log import Committed
+from tests.kafka.proxy import OFFSET_FETCH
+
+
+def test_a_private_name_that_has_moved_is_named_at_start(setup, monkeypatch):
+    setup.create()
+    monkeypatch.delattr(ConsumerCoordinator, "fetch_committed_offsets")
+    with pytest.raises(StreamartError, match=r"kafka-python \S+ has no .*fetch_committed_offsets"):
+        setup.open()
+
+
+def test_the_late_answer_to_an_offset_fetch_is_not_taken_for_a_newer_one(setup, proxy):
+    setup.create()
+    group, partition = setup.topics.group, TopicPartition(setup.input, 0)
+    connection = Connection(setup.servers, {"proxy_url": proxy.url})
+    with Admin(connection) as admin, closing(clients.consumer(connection, group_id=group)) as consumer:
+        coordinator = Coordinator(consumer)
+        admin.set_group_offsets(group, {partition: Committed(1, "")})
+        with proxy.holding(OFFSET_FETCH, responses=True) as hold:
+            with pytest.raises(KafkaTimeoutError):
+                coordinator.committed([partition], 1)
+            assert hold.caught.is_set()
+            admin.set_group_offsets(group, {partition: Committed(2, "")})
+        assert coordinator.committed([partition], 10)[partition].offset == 2
