@@ -9,8 +9,9 @@ from kafka.admin import ConfigResource, OffsetSpec
 from streamart.errors import StreamartError
 from streamart.kafka import layout
 from streamart.kafka.config import Connection
-from streamart.kafka.failures import refusal, translated
+from streamart.kafka.failures import translated
 from streamart.kafka.layout import Blueprint, TopicInfo
+from streamart.kafka.rights import Rights, lacking
 from streamart.kafka.session import Session, T
 from streamart.worker.log import Committed
 from streamart.worker.topics import Topics
@@ -20,6 +21,7 @@ class Admin:
     def __init__(self, connection: Connection) -> None:
         self._session = Session(connection)
         self._call = self._session.call
+        self.rights = Rights(self._session)
 
     def __enter__(self) -> Self:
         return self
@@ -32,41 +34,37 @@ class Admin:
 
     def prepare(self, topics: Topics) -> None:
         """Create what a worker needs and is missing, and refuse what it could not safely run on."""
+        self.rights.require_for_worker(topics)
         self.create_topics(self.blueprints(topics))
         self._verify_model_topics(topics)
-        # Some rights are first used hours into a run.
-        for name, rights in layout.worker_rights(topics).items():
-            self.require_rights(name, rights)
 
     def prepare_model_topics(self, topics: Topics) -> None:
         self.create_topics(layout.model_blueprints(topics))
         self._verify_model_topics(topics)
 
-    def blueprints(self, topics: Topics) -> dict[str, Blueprint]:
-        """The topics that a worker creates. Their sizes follow from the input's."""
-        found = self.describe(topics.subscribed)
-        for name in topics.subscribed:
-            if name not in found:
-                role = "input" if name in topics.inputs else "feedback"
-                raise StreamartError(
-                    f"The {role} topic {name} does not exist; create it or correct the name."
-                )
-        partitions = max(found[name].partitions for name in topics.inputs)
-        record_bytes = max(map(self.max_message_bytes, topics.subscribed))
+    def blueprints(self, topics: Topics, sized: bool = True) -> dict[str, Blueprint]:
+        """The topics that a worker creates, `sized` to fit the input or else as small as can be."""
+        partitions, record_bytes = 1, 0
+        if sized:
+            found = {name: self.subscribed_topic(topics, name) for name in topics.subscribed}
+            partitions = max(found[name].partitions for name in topics.inputs)
+            record_bytes = max(map(self.max_message_bytes, found))
         return layout.model_blueprints(topics) | layout.result_blueprints(topics, partitions, record_bytes)
+
+    def subscribed_topic(self, topics: Topics, name: str) -> TopicInfo:
+        if info := self.describe([name]).get(name):
+            return info
+        role = "input" if name in topics.inputs else "feedback"
+        raise StreamartError(f"The {role} topic {name} does not exist; create it or correct --{role}-topic.")
 
     def _verify_model_topics(self, topics: Topics) -> None:
         for name in (topics.journal, topics.snapshots):
             self.verify_model_topic(name)
 
     def verify_model_topic(self, name: str) -> None:
-        faults = list(layout.tape_faults(name, self._info(name).partitions, self.configs(name)))
+        faults = list(layout.tape_faults(name, self.info(name).partitions, self.configs(name)))
         if faults:
             raise StreamartError(" ".join(faults))
-
-    def require_rights(self, topic: str, rights: tuple[str, ...]) -> None:
-        if missing := layout.lacking(self._info(topic), rights):
-            raise StreamartError(f"Kafka would refuse: {refusal(' and '.join(missing), f'topic {topic}')}.")
 
     def create_topics(self, blueprints: Mapping[str, Blueprint], dry_run: bool = False) -> None:
         """Those that exist, or that another worker creates meanwhile, are left as they are."""
@@ -116,7 +114,7 @@ class Admin:
         wanted = list(names)
         return self._call("looking up topics", lambda client: _describe(client, wanted)) if wanted else {}
 
-    def _info(self, topic: str) -> TopicInfo:
+    def info(self, topic: str) -> TopicInfo:
         return self._call(f"looking up topic {topic}", lambda client: _existing(client, topic))
 
     def topic_ids(self, names: Iterable[str]) -> dict[str, str]:
@@ -128,8 +126,9 @@ class Admin:
             if entries := found["topic"][topic]:
                 return {key: entry["value"] for key, entry in entries.items()}
             # kafka-python drops the error code of this response.
-            if layout.lacking(_existing(client, topic), ("DescribeConfigs",)):
+            if lacking(client, topic, ("DescribeConfigs",)):
                 raise errors.TopicAuthorizationFailedError
+            _existing(client, topic)
             raise errors.StaleMetadata("the broker gave no settings")
 
         return self._call(f"reading the settings of topic {topic}", read, "DescribeConfigs", topic)
@@ -176,14 +175,11 @@ class Admin:
         self._call_group(f"setting the offsets of group {group}", group, write)
 
     def group_members(self, group: str) -> int:
-        return len(self._describe_group(group)["members"])
-
-    def _describe_group(self, group: str) -> Any:
-        def read(client: KafkaAdminClient) -> Any:
+        def read(client: KafkaAdminClient) -> int:
             found = client.describe_groups([group])[group]
             if found["error"] and errors.GroupIdNotFoundError.__name__ not in found["error"]:
                 raise errors.KafkaError(found["error"])
-            return found
+            return len(found["members"])
 
         return self._call_group(f"looking up group {group}", group, read)
 
@@ -200,12 +196,11 @@ class Admin:
 def _describe(client: KafkaAdminClient, names: list[str]) -> dict[str, TopicInfo]:
     found = {}
     for topic in client.describe_topics(names):
-        name, rights = topic["name"], topic.get("authorized_operations")
+        name = topic["name"]
         with translated(f"looking up topic {name}", "Describe", name):
             _raise_for(topic, unless=errors.UnknownTopicOrPartitionError)
         if not topic["error_code"]:
-            held = None if rights is None else frozenset(rights)
-            found[name] = TopicInfo(str(topic["topic_id"]), len(topic["partitions"]), held)
+            found[name] = TopicInfo(str(topic["topic_id"]), len(topic["partitions"]))
     return found
 
 

@@ -1,7 +1,6 @@
-"""What a group's topics must look like, and which rights a worker needs on them."""
+"""What a group's topics must look like."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from streamart.worker.topics import Topics
@@ -19,11 +18,9 @@ _TAPE_REQUIRED = {
 _TAPE_SEGMENT_BYTES = 32 * 2**20
 
 
-@dataclass(frozen=True)
-class TopicInfo:
+class TopicInfo(NamedTuple):
     id: str
     partitions: int
-    rights: frozenset[str] | None  # as Kafka spells them, such as DESCRIBE_CONFIGS; None if it does not say
 
 
 class Blueprint(NamedTuple):
@@ -72,20 +69,3 @@ def tape_faults(name: str, partitions: int, configs: dict[str, str]) -> Iterator
             f"Topic {name} could lose part of the model, as it has {found}; fix it with "
             f"`kafka-configs.sh --bootstrap-server HOST:PORT --alter --topic {name} --add-config {wanted}`."
         )
-
-
-def worker_rights(topics: Topics) -> dict[str, tuple[str, ...]]:
-    """Beside these, Create on each topic that is still missing. Read and Write imply Describe."""
-    written = (topics.output, topics.gated, topics.dead_letters, topics.category_events)
-    return {
-        **dict.fromkeys(topics.subscribed, ("Read", "DescribeConfigs")),
-        **dict.fromkeys(filter(None, written), ("Write", "DescribeConfigs")),
-        **dict.fromkeys((topics.journal, topics.snapshots), ("Read", "Write", "Delete", "DescribeConfigs")),
-    }
-
-
-def lacking(info: TopicInfo, rights: tuple[str, ...]) -> list[str]:
-    if info.rights is None:
-        return []
-    held = {right.replace("_", "") for right in info.rights}
-    return [right for right in rights if right.upper() not in held]

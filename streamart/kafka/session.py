@@ -4,21 +4,24 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from kafka import KafkaAdminClient
 
 from streamart.errors import StreamartError
+from streamart.kafka.background import Deadline, spawn
 from streamart.kafka.clients import admin_client
 from streamart.kafka.config import Connection
 from streamart.kafka.failures import translated
-from streamart.kafka.probe import probe
+from streamart.kafka.probe import advertised, probe
 from streamart.worker.log import Interrupted
 
 T = TypeVar("T")
 
 PATIENCE_SECONDS = 8.0
 _PAUSE_SECONDS = 0.1
+ADVERTISED_HINT = "The cluster sends clients there: check the brokers' advertised.listeners."
 
 
 class Session:
@@ -30,9 +33,22 @@ class Session:
         self._lock = threading.Lock()
         self._closed = False
         try:
-            _retry(f"connecting to {connection.bootstrap_servers}", lambda: probe(connection))
+            retry(f"connecting to {connection.bootstrap_servers}", self._reach)
         except Interrupted as error:
             raise StreamartError(str(error)) from error
+
+    def _reach(self) -> None:
+        servers = ",".join(broker.bootstrap_servers for broker in advertised(self._connection))
+        if not servers:
+            raise Interrupted(f"The cluster at {self._connection.bootstrap_servers} has no live broker.")
+        try:
+            probe(replace(self._connection, bootstrap_servers=servers))
+        except Interrupted as error:
+            raise Interrupted(f"{error} {ADVERTISED_HINT}") from error
+
+    def ask(self, request: Any) -> Any:
+        """Any broker's response, with its error code left to the caller."""
+        return retry(f"asking {self._connection.bootstrap_servers}", lambda: probe(self._connection, request))
 
     def call(
         self, doing: str, action: Callable[[KafkaAdminClient], T], right: str = "Describe", topic: str = ""
@@ -58,7 +74,7 @@ class Session:
                 self.close()
             return result
 
-        return _retry(doing, attempt)
+        return retry(doing, attempt)
 
     def close(self) -> None:
         with self._lock:
@@ -68,10 +84,10 @@ class Session:
             client.close()
 
 
-def _retry(doing: str, attempt: Callable[[], T]) -> T:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+def retry(doing: str, attempt: Callable[[], T]) -> T:
+    deadline = Deadline(PATIENCE_SECONDS)
     failure = Interrupted(f"Kafka did not answer within {PATIENCE_SECONDS:.0f} s while {doing}.")
-    while (left := deadline - time.monotonic()) > 0:
+    while left := deadline.left:
         try:
             return _in_background(attempt).result(left)
         except TimeoutError:
@@ -92,5 +108,5 @@ def _in_background(attempt: Callable[[], T]) -> Future[T]:
         except Exception as error:
             future.set_exception(error)
 
-    threading.Thread(target=run, name="kafka-admin", daemon=True).start()
+    spawn("kafka-admin", run)
     return future

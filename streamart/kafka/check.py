@@ -1,0 +1,171 @@
+"""Tries all that a worker will need of a cluster, and changes nothing."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Literal, NamedTuple
+
+from kafka import errors
+from kafka.protocol.metadata import CoordinatorType, FindCoordinatorRequest
+
+from streamart.errors import SettingsError, StreamartError
+from streamart.formats.registry import decoder_for
+from streamart.kafka.admin import Admin
+from streamart.kafka.config import Connection
+from streamart.kafka.probe import advertised, probe
+from streamart.kafka.rehearsal import SAMPLE_RECORDS, rehearse_start, sample
+from streamart.kafka.rights import topic_rights
+from streamart.kafka.session import ADVERTISED_HINT, retry
+from streamart.model.partition import Partition
+from streamart.worker.job import Job
+from streamart.worker.log import Committed, Interrupted
+from streamart.worker.stamp import read_stamp
+
+# The internal topic behind each kind of coordinator, as its broker settings begin.
+_INTERNAL = {CoordinatorType.GROUP: "offsets.topic", CoordinatorType.TRANSACTION: "transaction.state.log"}
+
+
+class Finding(NamedTuple):
+    verdict: Literal["ok", "note", "FIX", "skipped"]
+    subject: str
+    text: str
+
+
+class _Note(str):
+    """Worth knowing, but no obstacle."""
+
+
+def check(connection: Connection, job: Job) -> Iterator[Finding]:
+    try:
+        admin = Admin(connection)
+    except SettingsError:
+        raise
+    except StreamartError as error:
+        yield Finding("FIX", "connection", str(error))
+        return
+    with admin:
+        yield from _Checks(connection, admin, job).findings()
+
+
+class _Checks:
+    """Each check returns what it found, or raises what is wrong."""
+
+    def __init__(self, connection: Connection, admin: Admin, job: Job) -> None:
+        self._connection, self._admin, self._job, self._topics = connection, admin, job, job.topics
+        self._failed: set[str] = set()
+
+    def findings(self) -> Iterator[Finding]:
+        topics = self._topics
+        yield self._try("connection", self._brokers)
+        yield self._try("group", self._group)
+        yield self._try("transactions", self._transactions)
+        for name, rights in topic_rights(topics).items():
+            yield self._try(f"topic {name}", partial(self._topic, name, rights))
+        yield self._try("model", self._model, "group", f"topic {topics.journal}", f"topic {topics.snapshots}")
+        for name in topics.subscribed:
+            yield self._try(f"offsets in {name}", partial(self._offsets, name), "group", f"topic {name}")
+            yield self._try(f"sample of {name}", partial(self._sample, name), f"topic {name}")
+
+    def _try(self, subject: str, action: Callable[[], str], *needs: str) -> Finding:
+        if unmet := [need for need in needs if need in self._failed]:
+            return Finding("skipped", subject, f"Fix {' and '.join(unmet)} first.")
+        try:
+            text = action()
+        except (StreamartError, Interrupted) as error:
+            self._failed.add(subject)
+            return Finding("FIX", subject, str(error))
+        return Finding("note" if isinstance(text, _Note) else "ok", subject, str(text))
+
+    def _brokers(self) -> str:
+        brokers = advertised(self._connection)
+        for broker in brokers:
+            try:
+                probe(broker)
+            except Interrupted as error:
+                raise StreamartError(f"{error} {ADVERTISED_HINT}") from error
+        return f"Reached {', '.join(broker.bootstrap_servers for broker in brokers)}."
+
+    def _group(self) -> str:
+        group = self._topics.group
+        self._admin.rights.require_on_group(group)
+        self._find_coordinator(CoordinatorType.GROUP, group)
+        return f"May read as {group}; members now: {self._admin.group_members(group)}."
+
+    def _transactions(self) -> str:
+        group = self._topics.group
+        self._admin.rights.require_on_transactions(group)
+        self._find_coordinator(CoordinatorType.TRANSACTION, f"{group}-{self._job.worker_id}")
+        return f"May use ids that start with {group}-."
+
+    def _find_coordinator(self, kind: CoordinatorType, key: str) -> None:
+        request = FindCoordinatorRequest(key=key, key_type=kind.value, max_version=3)
+
+        def attempt() -> None:
+            if probe(self._connection, request).error_code == errors.CoordinatorNotAvailableError.errno:
+                raise Interrupted(
+                    f"The cluster has no {kind.name.lower()} coordinator; the brokers' setting "
+                    f"{_INTERNAL[kind]}.replication.factor must not be above the number of brokers."
+                )
+
+        retry("finding a coordinator", attempt)
+
+    def _topic(self, name: str, rights: tuple[str, ...]) -> str:
+        admin, topics = self._admin, self._topics
+        admin.rights.require_on_topic(name, *rights)
+        if name in topics.subscribed:
+            return f"May read it; partitions: {admin.subscribed_topic(topics, name).partitions}."
+        sized = not any(f"topic {each}" in self._failed for each in topics.subscribed)
+        blueprint = admin.blueprints(topics, sized)[name]
+        if not admin.describe([name]):
+            admin.create_topics({name: blueprint}, dry_run=True)
+            return "Missing; a worker will create it."
+        if name in (topics.journal, topics.snapshots):
+            admin.verify_model_topic(name)
+            return "May read, write and trim it; its settings keep a model safe."
+        if "compact" in admin.configs(name)["cleanup.policy"]:
+            return _Note("It is compacted, so Kafka refuses records without a key and drops older ones.")
+        wanted = int(blueprint.configs.get("max.message.bytes", 0))
+        if sized and admin.max_message_bytes(name) < wanted:
+            return _Note(f"To hold the input's largest records, it would need max.message.bytes={wanted}.")
+        return "May write to it."
+
+    def _model(self) -> str:
+        model = rehearse_start(self._connection, self._admin, self._job)
+        if model is None:
+            return "A worker will begin one with these settings."
+        return f"These settings fit it; categories: {len(model.categories):,}."
+
+    def _offsets(self, topic: str) -> str:
+        offsets, topic_id = self._admin.group_offsets(self._topics.group), self._admin.info(topic).id
+        waiting = 0
+        for number, (first, end) in self._admin.partition_bounds(topic).items():
+            offset, metadata = offsets.get((topic, number), Committed(first, ""))
+            stamp = read_stamp(metadata)
+            if stamp and stamp.topic_id != topic_id:
+                fault = f"Topic {topic} was made anew, and the group's offsets are the old one's"
+            elif not first <= offset <= end:
+                fault = f"Partition {number} runs from offset {first} to {end}, but the group is at {offset}"
+            else:
+                waiting += end - offset
+                continue
+            raise StreamartError(f"{fault}; stop the workers and run `streamart offsets repair`.")
+        return f"Offsets still to read: {waiting:,}."
+
+    def _sample(self, topic: str) -> str:
+        topic_id, spec = self._admin.info(topic).id, self._job.spec
+        latest = {
+            Partition(topic, number, topic_id): max(first, end - SAMPLE_RECORDS)
+            for number, (first, end) in self._admin.partition_bounds(topic).items()
+            if first < end
+        }
+        records = sample(self._connection, latest) if latest else None
+        if records is None:
+            return _Note("It has no committed record to try.")
+        rejected = decoder_for(spec).decode(records).rejected
+        read_as = f"--format {spec.format} --width {spec.width}"
+        if not rejected:
+            return f"{len(records):,} of {len(records):,} recent records can be read with {read_as}."
+        example = rejected[min(rejected)].message.rstrip(".")
+        text = f"{len(rejected):,} of {len(records):,} recent records would be dead letters ({example})"
+        if 2 * len(rejected) > len(records):
+            raise StreamartError(f"{text}; check the settings for reading them, now {read_as}.")
+        return _Note(f"{text}.")
