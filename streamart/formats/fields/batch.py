@@ -11,7 +11,7 @@ from streamart.formats.fields import weights
 from streamart.formats.fields.nodes import ROOT, flatten
 from streamart.formats.fields.parsing import parse
 from streamart.formats.fields.parts import classify
-from streamart.formats.fields.paths import RULE, Path, Paths
+from streamart.formats.fields.paths import MAX_NAME_CHARS, RULE, Path, Paths
 from streamart.model.spec import Encoding
 
 
@@ -26,7 +26,7 @@ class Batch:
         self.paths: list[Path] = []
         for parent, step in self._steps:
             self.paths.append(paths.child(paths.root if parent == ROOT else self.paths[parent], step))
-        self._rules = np.array([path.rule() for path in self.paths], RULE)
+        rules = np.array([path.rule() for path in self.paths], RULE)
 
         # A record that lacks the fields of --must-match is kept apart from the others too.
         self._salts = np.full(len(values), bool(encoding.must_match), np.uint64)
@@ -34,9 +34,7 @@ class Batch:
         self._most_nodes = int(np.diff(self._bounds).max())
         slots = np.full(2 * self._most_nodes + 1, -1, np.int64)
         any_sentence = encoding.text_field is None
-        classify(
-            self.data, self.nodes, self._bounds, self._rules, any_sentence, self._salts, self._messages, slots
-        )
+        classify(self.data, self.nodes, self._bounds, rules, any_sentence, self._salts, self._messages, slots)
 
     def messages(self) -> Spans:
         start, length = np.zeros(len(self._messages), np.int64), np.full(len(self._messages), NULL, np.int64)
@@ -49,19 +47,17 @@ class Batch:
         """`texts` are the bits of `messages`."""
         bits = np.zeros((len(texts), words_for(self._width)), np.uint64)
         marks = weights.room_for_marks(self._most_nodes, self._width)
-        weights.set_bits(bits, marks, self.nodes, self._bounds, self._rules, texts, self._salts, self._width)
+        weights.set_bits(bits, marks, self.nodes, self._bounds, texts, self._salts, self._width)
         return bits
 
     def marks(self, texts: Words) -> Ints:
         """The first record's bits, each with its owner."""
         marks = weights.room_for_marks(self._most_nodes, self._width)
         end, salt = self._bounds[1], self._salts[0]
-        return marks[
-            : weights.mark_record(marks, self.nodes, 0, end, self._rules, texts[0], salt, self._width)
-        ]
+        return marks[: weights.mark_record(marks, self.nodes, 0, end, texts[0], salt, self._width)]
 
-    def column(self, folded: str) -> Iterator[tuple[Ints, list[Any]]]:
-        """For each spelling of a field, the plainest last: the records that have it, and their values."""
+    def column(self, folded: str) -> Iterator[tuple[str, Ints, list[Any]]]:
+        """Each spelling of a field, the plainest last, with the records that have it and their values."""
         spellings = [
             (keys, index)
             for index, path in enumerate(self.paths)
@@ -71,15 +67,15 @@ class Batch:
             records = np.searchsorted(self._bounds, np.flatnonzero(self.nodes["path"] == index), "right") - 1
             values: list[Any] = [self._objects[record] for record in records.tolist()]
             for key in keys:
-                values = [value.get(key) for value in values]
-            yield records, values
+                values = [value[key] for value in values]
+            yield ".".join(keys), records, values
 
     def _keys(self, index: int) -> list[str]:
-        """The keys that lead to a path; none if it leads through a list."""
+        """The keys that lead to a path; none if it leads through a list or a key that may have been cut."""
         keys: list[str] = []
         while index != ROOT:
             index, step = self._steps[index]
-            if not isinstance(step, str):
+            if not isinstance(step, str) or len(step) > MAX_NAME_CHARS // 2:
                 return []
             keys.insert(0, step)
         return keys

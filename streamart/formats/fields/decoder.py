@@ -4,19 +4,20 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
 
-from streamart.engine.arrays import NO_LABEL, Bytes, Ints, Words, words_for
+from streamart.engine.arrays import NO_LABEL, Ints, Words, words_for
 from streamart.formats.columns import NULL, Records, Spans
 from streamart.formats.decoder import MAX_ID_BYTES, WILDCARD, Events, Feature, Rejection
-from streamart.formats.fields import nodes, parts, rendering, shapes, weights
+from streamart.formats.fields import parts, rendering, weights
 from streamart.formats.fields.batch import Batch
-from streamart.formats.fields.paths import Path, Paths
+from streamart.formats.fields.paths import Paths
 from streamart.formats.fields.separation import check_separation
-from streamart.formats.labels import read_labels
+from streamart.formats.fields.values import values_of
+from streamart.formats.labels import read_label, read_labels
 from streamart.formats.screening import LONG_ID
 from streamart.model.spec import Encoding
 
@@ -28,13 +29,6 @@ _BLOCK_BYTES = 2**20
 _BYTES_A_RECORD = 200
 _SIGNATURE = "(the combination)"
 _encoder = msgspec.json.Encoder()
-
-
-class _Value(NamedTuple):
-    row: int
-    path: Path
-    part: int
-    shown: str
 
 
 class FieldsDecoder:
@@ -59,8 +53,8 @@ class FieldsDecoder:
             batch = Batch(values.take(slice(first, end)), self._paths, self._encoding)
             bits[first:end] = batch.bits(self._text_bits(batch))
             for column in columns:
-                for rows, found in batch.column(column.name):
-                    column.put(first + rows, found)
+                for spelling, rows, found in batch.column(column.name):
+                    column.put(first + rows, self._wanted(column, spelling, found))
             rejected |= {first + row: rejection for row, rejection in batch.rejected.items()}
         return bits, rejected
 
@@ -75,10 +69,14 @@ class FieldsDecoder:
         return Events(bits, label_values, ids.spans(), rejected)
 
     def example(self, value: bytes) -> str:
-        values = [one for one in self._values(self._batch(value)) if one.part != parts.VARIABLE]
-        # What defines the record comes first, in an order that its keys' order does not change.
-        values.sort(key=lambda one: (one.shown == WILDCARD, -one.part, len(one.path.name), one.path.name))
-        return rendering.line(dict.fromkeys((one.path.name, one.shown) for one in values))
+        values = [one for one in values_of(self._batch(value)) if one.part != parts.VARIABLE]
+        pairs = [
+            (one, self._text.example(one.data) if one.part == parts.MESSAGE else one.masked())
+            for one in values
+        ]
+        # What defines the record comes first, in an order that the order of its keys does not change.
+        pairs.sort(key=lambda pair: (pair[1] == WILDCARD, -pair[0].part, pair[0].order(), pair[1]))
+        return rendering.line(dict.fromkeys((one.path.name, shown) for one, shown in pairs))
 
     def pattern(self, examples: Sequence[str]) -> str:
         return rendering.common(examples, lambda texts: self._text.pattern(texts))
@@ -91,15 +89,31 @@ class FieldsDecoder:
         for bit, owner in batch.marks(self._text_bits(batch)).tolist():
             owned[owner].append(bit)
         features = []
-        for one in self._values(batch):
+        for one in values_of(batch):
             if one.part != parts.MESSAGE:
-                features.append(Feature(rendering.pair(one.path.name, one.shown), tuple(owned[one.row])))
+                features.append(Feature(rendering.pair(one.path.name, one.text()), tuple(owned[one.row])))
                 continue
-            for word in self._text.features(batch.messages()[0] or b""):
+            for word in self._text.features(one.data):
                 bits = (bit for source in word.bits for bit in owned[weights.FIRST_TEXT_BIT - source])
                 features.append(Feature(rendering.pair(one.path.name, word.text), tuple(bits)))
         signature = tuple(owned[weights.SIGNATURE])
         return [*features, Feature(_SIGNATURE, signature)] if signature else features
+
+    def _wanted(self, column: "_JsonColumn", spelling: str, values: list[Any]) -> list[Any]:
+        """A field such as `Label`, which no setting names, is no reason to reject a record."""
+        encoding = self._encoding
+        if column.name != self._paths.label or column.name == self._paths.id:
+            return values
+        if not self._paths.reads_label:
+            return [None] * len(values)
+        if (
+            spelling == encoding.label_field
+            or encoding.label_field != "label"
+            or encoding.positive
+            or encoding.negative
+        ):
+            return values
+        return [None if isinstance(read_label(value, encoding), Rejection) else value for value in values]
 
     def _batch(self, value: bytes) -> Batch:
         return Batch(Spans.of([value]), self._paths, self._encoding)
@@ -109,36 +123,6 @@ class FieldsDecoder:
         if (messages.length == NULL).all():
             return np.empty((len(messages), 0), np.uint64)
         return self._text.encode(messages)
-
-    def _values(self, batch: Batch) -> list[_Value]:
-        values = []
-        for row, (start, size, number, _, index, kind, part) in enumerate(batch.nodes.tolist()):
-            path = batch.paths[index]
-            if kind == nodes.NOTHING or kind >= nodes.LIST:
-                continue
-            if part == parts.MESSAGE:
-                shown = self._text.example(batch.data[start : start + size].tobytes())
-            elif part in (parts.VARIABLE, parts.DETAIL) or not path.shown:
-                shown = WILDCARD
-            elif part == parts.NUMBER:
-                shown = f"~{float(f'{number:.2g}'):g}" if number else "0"
-            elif kind == nodes.STRING:
-                shown = _shown_string(batch.data[start : start + min(size, shapes.MAX_READ_BYTES)])
-            elif kind in (nodes.FALSE, nodes.TRUE):
-                shown = "true" if kind == nodes.TRUE else "false"
-            else:
-                shown = f"{number:.10g}" if abs(number) < 2**32 else WILDCARD
-            values.append(_Value(row, path, part, shown))
-        return values
-
-
-def _shown_string(data: Bytes) -> str:
-    if shapes.survey(data, 0, len(data))[1]:
-        return rendering.masked_pieces(data.tobytes())
-    # The settings can make an id count. That does not make it safe to show.
-    most_digits = parts.LONGEST_CODE if len(data) <= parts.LONGEST_CODE else shapes.MOST_DIGITS
-    hidden = shapes.is_variable(data, 0, len(data), most_digits)
-    return WILDCARD if hidden else data.tobytes().decode(errors="ignore")
 
 
 class _JsonColumn:

@@ -34,15 +34,15 @@ _UNIQUE = _set("""
 _CONTEXT = _set("""
     user users username login account customer owner author actor sender recipient from to by
     firstname lastname fullname surname nickname session trace span ref reference
-    host hostname node pod container instance machine server client peer thread worker port sport dport
-    region zone az datacenter dc country city locale language lang timezone tz currency
+    host hostname node pod container instance device machine server client peer thread worker port sport dport
+    region zone az datacenter dc country city location contact locale language lang timezone tz currency
     agent useragent ua browser referer referrer file filename card auth
 """)
 _KINDS = _set("event action operation op verb command cmd error err exception reason outcome success ok")
 _CODES = _set(
     "status statuscode errno rc severity levelname levelno loglevel type kind opcode protocol proto"
 )
-_MESSAGES = _set("message msg log text body content line")
+_MESSAGES = _set("message msg")
 
 # These mean something else after most other words: uv_index, response_time, zip_code, battery_level.
 _UNIQUE_ALONE = _set("time index idx row offset")
@@ -51,18 +51,9 @@ _BEFORE_CODE = _KINDS | _CODES | _CODES_ALONE | _set("log alert return ret resp 
 _BEFORE_PROPER_NAME = _CONTEXT | _set("first last full given family middle display nick")
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\dA-Za-z_]+")
-_GLUED = re.compile(
-    "({})(id|ip|name|code|time|date|type|key|token|level|status)".format(
-        "|".join(
-            sorted(
-                _BEFORE_CODE
-                | _BEFORE_PROPER_NAME
-                | _MESSAGES
-                | _set("request req order transaction txn correlation device job task process access src dst")
-            )
-        )
-    )
-)
+_STEMS = _BEFORE_CODE | _BEFORE_PROPER_NAME | _MESSAGES
+_STEMS |= _set("line request req order transaction txn correlation job task process access src dst")
+_GLUED = re.compile(f"({'|'.join(sorted(_STEMS))})(id|ip|name|code|time|date|type|key|token|level|status)")
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 _ID_AS_KEY = re.compile(r"\d{5}|\w@\w|^\d+[-:]\d+[-:]\d|^(?=.*\d)[0-9a-f-]{12,}$", re.IGNORECASE)
 
@@ -107,6 +98,6 @@ def role_of(words: list[str], outer: str) -> Role:
         return Role.CODE
     if last in _KINDS or (last == "name" and before in _KINDS | _CODES | _CODES_ALONE):
         return Role.KIND
-    if last in _MESSAGES and (alone or last in ("message", "msg")):
+    if last in _MESSAGES or (alone and last == "log"):
         return Role.MESSAGE
     return Role.NAME if last == "name" else Role.PLAIN

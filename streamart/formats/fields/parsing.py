@@ -29,10 +29,7 @@ class Parsed(NamedTuple):
 
 def parse(values: Spans) -> Parsed:
     rejected = screen(values)
-    ends = values.start + values.length
-    ends[list(rejected)] = values.start[list(rejected)]
-    view = values.data.data
-    texts = [view[start:end] for start, end in zip(values.start.tolist(), ends.tolist(), strict=True)]
+    texts = _texts(values, list(rejected))
     objects: list[dict[str, Any]] = []
     results = map(_parse, texts)
     while len(objects) < len(texts):
@@ -49,6 +46,17 @@ def parse(values: Spans) -> Parsed:
     return Parsed(objects, np.frombuffer(bytearray(packed), np.uint8), rejected)
 
 
+def _texts(values: Spans, skipped: list[int]) -> list[bytes]:
+    """Slices of `bytes` are cheaper than those of a memoryview, which the garbage collector must track."""
+    lengths = values.length.copy()
+    lengths[skipped] = 0
+    first = int(values.start.min())
+    starts = values.start - first
+    ends = starts + lengths
+    data = values.data[first : first + ends.max()].tobytes()
+    return [data[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+
+
 def _rejection(error: Exception) -> Rejection:
     if isinstance(error, RecursionError):
         return TOO_DEEP
@@ -58,11 +66,11 @@ def _rejection(error: Exception) -> Rejection:
     return Rejection("malformed", f"the value is not a JSON object: {reason[0].lower()}{reason[1:]}")
 
 
-def _packed_alone(one: dict[str, Any], text: memoryview, row: int, rejected: dict[int, Rejection]) -> object:
+def _packed_alone(one: dict[str, Any], text: bytes, row: int, rejected: dict[int, Rejection]) -> object:
     try:
         with suppress(OverflowError):
             return msgspec.Raw(_pack(one))
-        return msgspec.Raw(_pack(json.loads(bytes(text), parse_int=_fitting)))
+        return msgspec.Raw(_pack(json.loads(text, parse_int=_fitting)))
     except RecursionError:
         rejected[row] = TOO_DEEP
         return {}

@@ -15,7 +15,8 @@ from streamart.model.spec import Encoding, flag
 MAX_NAME_CHARS = 256
 # A path as the kernels see it.
 RULE = np.dtype(
-    [("seed", "u8"), ("role", "u1"), ("chosen", "?"), ("must_match", "?"), ("listed", "?")], align=True
+    [("seed", "u8"), ("depth", "u2"), ("role", "u1"), ("chosen", "?"), ("must_match", "?"), ("listed", "?")],
+    align=True,
 )
 
 
@@ -24,6 +25,7 @@ class Path:
     name: str = ""  # dotted, as the record spells it
     folded: str = ""  # as settings are compared with it
     seed: int = 0
+    depth: int = 0
     role: Role = Role.SKIP
     chosen: bool = False  # named by --fields itself
     must_match: bool = False
@@ -34,8 +36,8 @@ class Path:
     shown: bool = False  # examples may quote its values
     word: str = ""
 
-    def rule(self) -> tuple[int, int, bool, bool, bool]:
-        return self.seed, self.role, self.chosen, self.must_match, self.listed
+    def rule(self) -> tuple[int, int, int, bool, bool, bool]:
+        return self.seed, self.depth, self.role, self.chosen, self.must_match, self.listed
 
 
 def fold_path(dotted: str) -> str:
@@ -57,6 +59,7 @@ class Paths:
                     f"{flag(setting)} names the id or the label, which never reach the bits; "
                     "give --id-field or --label-field another field"
                 )
+        self.reads_label = self.label not in self._ignored
         self.root = Path(selected=not self._fields)
         self.child = lru_cache(maxsize=8192)(self._child)
 
@@ -107,6 +110,7 @@ class Paths:
             name=_joined(parent.name, key),
             folded=folded,
             seed=_seed(parent, names.folded(key)),
+            depth=min(parent.depth + 1, MAX_NAME_CHARS),
             role=role,
             chosen=chosen,
             must_match=must_match,

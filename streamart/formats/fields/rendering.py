@@ -12,7 +12,7 @@ from streamart.formats.fields import shapes
 
 MAX_VALUE_CHARS = 200
 _CUT = " …"
-_BARE = re.compile(r'[^\s"=]+')
+_BARE = re.compile(r'[^\s"={]+')
 _TOKEN = r'"(?:[^"\\]|\\.)*"|[^\s"=]+'
 _PAIR = re.compile(rf"(?:^| )({_TOKEN})=({_TOKEN})")
 _PIECE = re.compile(rb"[^ \t\r\n/]+")
@@ -36,13 +36,14 @@ def pair(name: str, value: str) -> str:
 
 def line(pairs: Iterable[tuple[str, str]]) -> str:
     """As many whole pairs as fit."""
-    shown = ""
+    shown, cut = "", ""
     for name, value in pairs:
         longer = f"{shown} {pair(name, value)}".lstrip()
-        if len(longer) > MAX_EXAMPLE_CHARS - len(_CUT):
-            return (shown + _CUT).lstrip()
-        shown = longer
-    return shown
+        if len(longer) + len(_CUT) <= MAX_EXAMPLE_CHARS:
+            shown = longer
+        else:
+            cut = _CUT
+    return (shown + cut).lstrip()
 
 
 def pairs_of(example: str) -> dict[str, list[str]]:
@@ -80,7 +81,7 @@ def common(examples: Sequence[str], common_text: Callable[[Sequence[str]], str])
             pairs += [(name, value) for value in shared]
     shown = line(pairs)
     cut = any(example.endswith(_CUT) for example in examples) and not shown.endswith(_CUT)
-    return shown + _CUT if cut else shown or WILDCARD
+    return (shown or WILDCARD) + _CUT * cut
 
 
 def _quoted(text: str) -> str:
