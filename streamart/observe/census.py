@@ -23,19 +23,29 @@ class Census:
     @classmethod
     def take(cls, shared: SharedModel, time: float) -> "Census":
         with shared.lock:
-            model, curation = shared.model, shared.model.curation
-            copied = Curation(dict(curation.tags), list(curation.pinned), dict(curation.merged))
+            model = shared.model
             ids, events = model.categories.ids.copy(), model.categories.events.copy()
-            return cls(time, model.rule.next_id, ids, events, copied)
-
-    def names(self) -> dict[int, str]:
-        return {category: tag.name for category, tag in self.curation.tags.items() if tag.name}
+            return cls(time, model.rule.next_id, ids, events, copy_of(model.curation))
 
     def among(self, categories: Iterable[int]) -> Flags:
         return np.isin(self.ids, np.fromiter(categories, np.int64))
 
     def aligned(self, ids: Ints, values: NDArray[Any]) -> NDArray[Any]:
         return values_for(self.ids, ids, values)
+
+
+def copy_of(curation: Curation) -> Curation:
+    return Curation(dict(curation.tags), list(curation.pinned), dict(curation.merged))
+
+
+def curated(curation: Curation) -> dict[str, list[int]]:
+    """The categories in each state that an edit can put them in."""
+    return {
+        "named": [category for category, tag in curation.tags.items() if tag.name is not None],
+        "muted": [category for category, tag in curation.tags.items() if tag.muted],
+        "pinned": curation.pinned,
+        "merged": list(curation.merged),
+    }
 
 
 def values_for(wanted: Ints, ids: Ints, values: NDArray[Any]) -> NDArray[Any]:

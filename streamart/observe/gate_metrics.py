@@ -30,13 +30,17 @@ class GateMetrics(Collector):
                 self._results[result] += int(np.count_nonzero(results == code))
             self._recent = np.concatenate([self._recent, results[-RECENT_LABELS:]])[-RECENT_LABELS:]
 
+    def quality(self) -> dict[str, float | None]:
+        _, false_alarms, misses, hits = np.bincount(self._recent, minlength=len(_RESULTS)).tolist()
+        wholes = {"precision": hits + false_alarms, "recall": hits + misses}
+        return {name: hits / whole if whole else None for name, whole in wholes.items()}
+
     def collect(self) -> Iterator[Metric]:
         yield _counter("gate_decisions", "Assignments by what the gate said.", "decision", self._decisions)
         yield _counter("gate_tests", "Labelled records, scored before learning.", "result", self._results)
-        _, false_alarms, misses, hits = np.bincount(self._recent, minlength=len(_RESULTS)).tolist()
-        for name, whole in (("precision", hits + false_alarms), ("recall", hits + misses)):
+        for name, ratio in self.quality().items():
             meaning = f"Test-then-train {name} over this worker's last {RECENT_LABELS} labels."
-            yield gauge(f"gate_{name}_ratio", meaning, *([({}, hits / whole)] if whole else []))
+            yield gauge(f"gate_{name}_ratio", meaning, *([] if ratio is None else [({}, ratio)]))
 
 
 def _counter(name: str, meaning: str, label: str, counts: dict[str, int]) -> Metric:

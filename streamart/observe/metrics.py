@@ -38,7 +38,7 @@ class Metrics(Observer):
         self._build = {"version": version("streamart"), "python": platform.python_version(), "group": group}
         self._last_step_time = time.time()
         self._saved: dict[str, tuple[float, float, int]] = {}
-        self._gate = GateMetrics()
+        self.gate = GateMetrics()
 
         self._match = ColumnHistogram(
             "streamart_match_ratio", "How well events fit the category they joined.", _MATCHES, MATCH_SCALE
@@ -61,7 +61,7 @@ class Metrics(Observer):
         self._folding = self._counter("fold_seconds", "Time spent folding.", "kind", RECORD_KINDS)
         self._snapshots = self._counter("snapshots", "Snapshots that this worker wrote to Kafka.")
         self._errors = self._counter("errors", "Failures that the worker outlived.", "kind", FAILURES)
-        for collector in (self, self.counts, self._gate, self._match, self._latency, self._batches):
+        for collector in (self, self.counts, self.gate, self._match, self._latency, self._batches):
             self.registry.register(collector)
         ProcessCollector(registry=self.registry)
 
@@ -88,7 +88,7 @@ class Metrics(Observer):
     def committed(self, report: Report, batch_seconds: float) -> None:
         answers, times = report.answers, report.timestamps
         self.counts.add(report)
-        self._gate.add(report)
+        self.gate.add(report)
         self._batches.observe(batch_seconds)
         self._lessons.inc(report.lessons)
         self._novel.inc(int(np.count_nonzero(answers.novel)))

@@ -7,6 +7,7 @@ from prometheus_client.registry import Collector
 
 from streamart.model.fold import Model
 from streamart.model.health import PROBLEMS, findings
+from streamart.observe.census import curated
 from streamart.observe.counts import OTHER, EventCounts
 from streamart.worker.observer import SharedModel
 
@@ -54,13 +55,7 @@ class ModelMetrics(Collector):
         found = {finding.problem for finding in findings(model)}
         problems = (({"problem": problem}, problem in found) for problem in PROBLEMS)
         yield gauge("model_problem", "1 while the model shows this sign of unsuitable settings.", *problems)
-        curated = {
-            "named": sum(tag.name is not None for tag in curation.tags.values()),
-            "muted": sum(tag.muted for tag in curation.tags.values()),
-            "pinned": len(curation.pinned),
-            "merged": len(curation.merged),
-        }
-        states = (({"state": state}, count) for state, count in curated.items())
+        states = (({"state": state}, len(ids)) for state, ids in curated(curation).items())
         yield gauge("curated_categories", "Categories that people have edited.", *states)
         tags = {str(category): curation.tag(category) for category in self._counts.categories()}
         infos = [(category, tag.name or "", tag.muted) for category, tag in tags.items()]

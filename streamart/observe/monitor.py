@@ -9,17 +9,22 @@ from typing import Self
 from prometheus_client.exposition import generate_latest
 
 from streamart.model.spec import Spec
+from streamart.observe.access import NO_TOKEN, Access
 from streamart.observe.census import Census
+from streamart.observe.history import History, Pulse
 from streamart.observe.metrics import Metrics
+from streamart.observe.page import Page, static_file
 from streamart.observe.selection import Selection
 from streamart.observe.server import Reply, Request, Server, plain
+from streamart.observe.turnstile import Turnstile
 from streamart.worker.topics import Topics
 
 STUCK_SECONDS = 120
 # A first start compiles kernels, and a large model takes a while to load.
 STUCK_SECONDS_AT_START = 300
 TICK_SECONDS = 1
-TICKS_PER_CENSUS = 5
+# A whole number of tally intervals, or a steady stream's trend would be a sawtooth.
+TICKS_PER_CENSUS = 6
 _EXPOSITION = "text/plain; version=0.0.4; charset=utf-8"
 logger = logging.getLogger(__name__)
 
@@ -33,11 +38,18 @@ class Monitor:
         self._stop = Event()
         self._server = Server(host, port, self._answer)
         self.url = self._server.url
+        self._access = Access(self._server.address.is_loopback, token)
+        self._history = History()
+        self._page = Page(spec, topics, self.observer, self._history, self._stuck)
+        self._scrapes, self._views = Turnstile(), Turnstile()
 
     def __enter__(self) -> Self:
         Thread(target=self._server.serve_forever, args=(0.1,), name="http", daemon=True).start()
         Thread(target=self._keep_ticking, name="monitor", daemon=True).start()
-        logger.info("The live page is at %s/ and metrics are at %s/metrics", self.url, self.url)
+        if self._access.closed:
+            logger.info("Metrics are at %s/metrics. %s", self.url, NO_TOKEN)
+        else:
+            logger.info("The live page is at %s/ and metrics are at %s/metrics", self.url, self.url)
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -47,25 +59,38 @@ class Monitor:
 
     def _keep_ticking(self) -> None:
         while not self._stop.wait(TICK_SECONDS):
-            self.tick(time.time())
+            self.tick(time.monotonic())
 
     def tick(self, now: float) -> None:
         if (shared := self.observer.shared) is None:
             return
         if self._ticks % TICKS_PER_CENSUS == 0:
-            self._selection.revise(Census.take(shared, now))
+            census = Census.take(shared, now)
+            self._selection.revise(census)
+            self._history.note_census(census)
+        records, lag = sum(self.observer.counts.outcomes.values()), sum(self.observer.lag.values())
+        with shared.lock:
+            categories = len(shared.model.categories)
+        self._history.note_pulse(Pulse(now, records, lag, categories))
         self._ticks += 1
 
     def _answer(self, request: Request) -> Reply:
         match request.path:
             case "/metrics":
-                return Reply(HTTPStatus.OK, generate_latest(self.observer.registry), _EXPOSITION)
+                return self._scrapes.admit(self._scrape)
             case "/readyz" if self.observer.shared is None:
                 return plain(HTTPStatus.SERVICE_UNAVAILABLE, "The model is not loaded yet.")
             case "/healthz" | "/readyz":
                 stuck = self._stuck()
                 return plain(HTTPStatus.SERVICE_UNAVAILABLE, stuck) if stuck else plain(HTTPStatus.OK, "ok")
-        return plain(HTTPStatus.NOT_FOUND, "There is nothing at this address.")
+        if refusal := self._access.refusal(request.headers):
+            return refusal
+        if request.path.startswith("/api/"):
+            return self._views.admit(lambda: self._page.data(request))
+        return static_file(request.path)
+
+    def _scrape(self) -> Reply:
+        return Reply(HTTPStatus.OK, generate_latest(self.observer.registry), _EXPOSITION)
 
     def _stuck(self) -> str | None:
         idle = time.monotonic() - (self.observer.last_step or self._began)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from streamart.engine.arrays import Ints
 from streamart.model.retirement import ESTABLISHED_EVENTS
-from streamart.observe.census import Census
+from streamart.observe.census import Census, curated
 from streamart.observe.counts import MAX_SERIES, EventCounts
 
 MAX_FOR_NAMES = 80
@@ -29,7 +29,7 @@ class Selection:
         activity = self._activity_in(census)
         # One that is younger than the census is missing from it, and yet has not retired.
         holders = {category for category in self._counts.categories() if category < census.next_id}
-        held, named = census.among(holders), census.among(census.names())
+        held, named = census.among(holders), census.among(curated(census.curation)["named"])
         eligible = held | census.among(census.curation.tags) | (census.events >= ESTABLISHED_EVENTS)
         eligible &= ~census.among(census.curation.merged)
         score = np.where(held, HOLDER_ADVANTAGE * activity + WEIGHT_OF_HISTORY / 2, activity)
@@ -42,7 +42,7 @@ class Selection:
 
     def _activity_in(self, census: Census) -> NDArray[np.float64]:
         if (last := self._last) is None:
-            self._activity = census.events * WEIGHT_OF_HISTORY
+            self._activity = census.events.astype(np.float64) * WEIGHT_OF_HISTORY
         else:
             fading = 0.5 ** ((census.time - last.time) / HALF_LIFE_SECONDS)
             self._activity = census.aligned(last.ids, self._activity * fading - last.events) + census.events

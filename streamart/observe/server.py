@@ -60,12 +60,12 @@ class Server(ThreadingTCPServer):
         self._deadlines: dict[socket.socket, float] = {}  # the oldest first
         self._lock = Lock()
         try:
-            found = socket.getaddrinfo(host.strip("[]") or "0.0.0.0", port, type=socket.SOCK_STREAM)
-            self.address_family, address = found[0][0], found[0][4][:2]
-            super().__init__((str(address[0]), port), _Handler)
+            found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
+            self.address_family, address = found[0][0], str(found[0][4][0])
+            super().__init__((address, port), _Handler)
         except (OSError, UnicodeError) as error:
             raise StreamartError(_cannot_listen(host, port, error)) from error
-        self.address = ip_address(self.server_address[0])
+        self.address = ip_address(address)
 
     @property
     def url(self) -> str:
