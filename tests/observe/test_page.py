@@ -1,4 +1,5 @@
 import base64
+import json
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from streamart.model.journal import Example
 from streamart.observe import history, search
 from tests.observe.watched import get
+from tests.worker.rig import Rig
 
 
 @pytest.fixture
@@ -134,3 +136,23 @@ def test_a_reply_stays_small_at_100000_categories(watched):
     assert watched.listed(limit=3) == [49_999, 99_999, 49_998]
     assert watched.listed(search="kind77777x") == [77_777]
     assert len(get(watched.url, "/api/categories?search=event").text) < 10_000
+
+
+@pytest.mark.parametrize(
+    "format, value",
+    [
+        ("vector", b'{"indices": [1, 5, 9]}'),
+        ("packed", bytes(range(32))),
+        ("text", b"disk 7 is full"),
+        ("json", b'{"level": "warn", "message": "disk 7 is full"}'),
+    ],
+)
+def test_a_real_workers_categories_are_shown_in_every_format(serve, format, value):
+    rig = Rig(format=format)
+    rig.send([value] * 20, time=1000)
+    monitor = serve(spec=rig.spec)
+    model = rig.run(observer=monitor.observer)
+    found = json.loads(get(monitor.url, "/api/category?id=0").text)
+    assert (found["count"], found["first_seen"]) == (20, 1000)
+    assert found["pattern"] and found["examples"]
+    assert base64.b64decode(found["template"]) == model.rule.templates(np.array([0])).tobytes()
