@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO, Self
 
@@ -26,6 +26,7 @@ _LIKELY_FORMATS = {
     ".json": "json",
     ".jsonl": "json",
 }
+_CHUNKS_TO_LOOK_AT = 10
 _PROGRESS_FROM_BYTES = 4 * 2**20
 
 
@@ -47,13 +48,15 @@ class Source:
             self._take_width_from_file()
 
     def _take_width_from_file(self) -> None:
-        if (
-            first := next((chunk for chunk in self._chunks if len(chunk.records) or chunk.rejected), None)
-        ) is None:
-            return
-        self._chunks = chain([first], self._chunks)
-        if (width := first_dense_width(first.records.values)) and width <= MAX_WIDTH:
-            self.spec = self.spec.model_copy(update={"width": width})
+        """Looks past unreadable lines, such as a header, but waits for nothing that could be answered."""
+        seen = []
+        for chunk in islice(self._chunks, _CHUNKS_TO_LOOK_AT):
+            seen.append(chunk)
+            if len(chunk.rejected) < len(chunk.records):
+                if (width := first_dense_width(chunk.records.values)) and width <= MAX_WIDTH:
+                    self.spec = self.spec.model_copy(update={"width": width})
+                break
+        self._chunks = chain(seen, self._chunks)
 
     def __enter__(self) -> Self:
         return self

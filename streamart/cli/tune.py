@@ -4,6 +4,7 @@ import math
 from argparse import Namespace
 from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import orjson
@@ -83,11 +84,11 @@ def _truth(args: Namespace, batches: list[Batch], records: int | None) -> Ints |
 
 
 def _field(value: bytes, path: str) -> str:
-    def child(parent: dict[str, object], name: str) -> object:
+    def child(parent: Any, name: str) -> Any:
         return {key.casefold(): each for key, each in parent.items()}[name.casefold()]
 
     try:
-        return str(reduce(child, path.split("."), orjson.loads(value)))  # type: ignore[arg-type]
+        return str(reduce(child, path.split("."), orjson.loads(value)))
     except (ValueError, KeyError, AttributeError):
         raise SettingsError(
             f"--truth-field needs every record to be an object with a field {path}."

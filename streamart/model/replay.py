@@ -19,7 +19,7 @@ class Progress:
     _kept: list[Ints] = field(default_factory=list)  # rows of an offset and its answer
 
     def advance(self, offsets: Ints) -> Flags:
-        """Move the mark past these ascending offsets. Returns which of them are lessons for the first time."""
+        """Move the mark past these ascending offsets. Returns which are lessons for the first time."""
         fresh = offsets > self.mark
         self.mark = max(self.mark, int(offsets[-1]))
         return fresh

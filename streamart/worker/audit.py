@@ -40,11 +40,14 @@ class Audit:
         if isinstance(record, Fingerprint):
             if self._own.get(record.position, record.digest) != record.digest:
                 self._disputes.append(record)
-        elif record is not None:
-            # A fingerprint reads the whole model, so a larger one is compared less often.
-            if model.changes % (self._every << (len(model.categories) // 8192).bit_length()) == 0:
-                self._unsent = Fingerprint(self._worker, model.position, fingerprint(model))
-                self._own = dict([*self._own.items(), (model.position, self._unsent.digest)][-REMEMBERED:])
+        elif record is not None and self._is_due():
+            self._unsent = Fingerprint(self._worker, model.position, fingerprint(model))
+            self._own = dict([*self._own.items(), (model.position, self._unsent.digest)][-REMEMBERED:])
+
+    def _is_due(self) -> bool:
+        # A fingerprint reads the whole model, so a larger one is compared less often.
+        model = self._follower.model
+        return model.changes % (self._every << (len(model.categories) // 8192).bit_length()) == 0
 
     def step(self) -> None:
         if self._unsent:

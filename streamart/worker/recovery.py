@@ -65,7 +65,7 @@ class Store:
             return max(candidates, key=lambda model: model.position)
         if start == 0 and model_id and isinstance(first, Genesis) and first.seed is None:
             return Model.begin(model_id, first)
-        if self.journal.bounds()[0] != start:
+        if self.journal.bounds()[0] > min(start, at_most or start):
             raise Interrupted("the journal was trimmed while the model was loaded")
         raise ModelLost(f"{self.journal.name} starts at offset {start}, and no snapshot leads up to it")
 
@@ -86,10 +86,10 @@ class Store:
     def _first_record(self, start: int, end: int) -> tuple[str | None, Record | None]:
         try:
             for offset, value in read_through(self.journal, start, end):
-                if ours := read_record(self.journal, offset, value):
-                    return ours
-                if offset == 0:
-                    break
+                model_id, record = read_record(self.journal, offset, value) or (None, None)
+                # A later genesis is that of a worker who lost the race to start the journal.
+                if offset == 0 or not isinstance(record, Genesis | None):
+                    return model_id, record
         except Trimmed as error:
             raise Interrupted("the journal was trimmed while the model was loaded") from error
         return None, None

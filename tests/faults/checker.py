@@ -34,7 +34,7 @@ def table(rows, columns):
 
 
 def check(history, drained=True):
-    """Raises `Broken`. Unless `drained`, outputs may still be owed."""
+    """Raises `Broken`. Unless `drained`, outputs may still be owed, but no merge or retirement."""
     require(
         set(history.assignments) | set(history.dead_letters) <= set(history.inputs), "output from nowhere"
     )
@@ -42,8 +42,7 @@ def check(history, drained=True):
     value, kind, category, novel = np.concatenate(answered).T
     has_category = category != NONE
     _novel_once(history, category[has_category], novel[has_category], drained)
-    if drained or not any(event["event"] != "created" for event in history.category_events):
-        _stable_ids(history, value[has_category], kind[has_category], category[has_category])
+    _stable_ids(history, value[has_category], kind[has_category], category[has_category])
 
 
 def _one_output_each(history, partition, drained):

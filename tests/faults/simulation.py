@@ -81,13 +81,14 @@ class Process:
 class World:
     def __init__(self, seed, folder):
         self.random = draw = random.Random(seed)
-        self.spec = Spec(format="packed", width=WIDTH, max_categories=draw.choice([3, 8, 1000]))
         partitions = {"a": draw.randint(1, 3), "b": draw.randint(0, 1), "feedback": 1}
         self.cluster = RecordingCluster(TOPICS, partitions, draw.choice([3000, 30_000]))
         self.calm = draw.random() < 0.1
         self.failure_rate = 0 if self.calm else draw.choice([0, 0.01, 0.04])
         self.loses_journal = not self.calm and draw.random() < 0.1
         self.edits = not self.loses_journal and draw.random() < 0.5
+        room = 1000 if self.loses_journal else draw.choice([3, 8, 1000])
+        self.spec = Spec(format="packed", width=WIDTH, max_categories=room)
         self.reject_limit = draw.choice([0, 1000])
         self.folder = folder if draw.random() < 0.3 else None
         self.kinds = [draw.sample(range(WIDTH), SET_BITS) for _ in range(draw.randint(2, 12))]

@@ -1,0 +1,110 @@
+"""The loops that the worker is measured against. Each reads one topic and writes another, exactly once.
+
+python benchmarks/peers.py confluent|kafka-python|quix SERVERS GROUP INPUT OUTPUT
+"""
+
+import sys
+import tempfile
+
+FIXED = b'{"id":null,"category":17,"novel":false,"match":0.94,"gate":true,"gate_score":0,"partition":1,"offset":4711}'
+
+
+def confluent(servers, group, source, target):
+    """Does no work, with its queues and batches as large as helps."""
+    from confluent_kafka import Consumer, Producer
+
+    consumer = Consumer(
+        {
+            "bootstrap.servers": servers,
+            "group.id": group,
+            "auto.offset.reset": "earliest",
+            "enable.auto.commit": False,
+            "isolation.level": "read_committed",
+            "fetch.queue.backoff.ms": 5,
+            "fetch.wait.max.ms": 10,
+            "max.partition.fetch.bytes": 4 * 2**20,
+            "queued.min.messages": 200_000,
+        }
+    )
+    producer = Producer(
+        {
+            "bootstrap.servers": servers,
+            "transactional.id": group,
+            "linger.ms": 20,
+            "batch.size": 10**6,
+            "batch.num.messages": 100_000,
+            "queue.buffering.max.messages": 10**6,
+            "retry.backoff.ms": 5,
+        }
+    )
+    consumer.subscribe([source])
+    producer.init_transactions()
+    produce = producer.produce
+    while True:
+        if messages := consumer.consume(50_000, 0.05):
+            producer.begin_transaction()
+            for message in messages:
+                produce(target, FIXED, message.key(), message.partition())
+            positions = [each for each in consumer.position(consumer.assignment()) if each.offset >= 0]
+            producer.send_offsets_to_transaction(positions, consumer.consumer_group_metadata())
+            producer.commit_transaction()
+
+
+def kafka_python(servers, group, source, target):
+    """Does no work, through the library's public, per-record interface."""
+    from kafka import KafkaConsumer, KafkaProducer, OffsetAndMetadata
+
+    consumer = KafkaConsumer(
+        source,
+        bootstrap_servers=servers,
+        group_id=group,
+        auto_offset_reset="earliest",
+        enable_auto_commit=False,
+        isolation_level="read_committed",
+        max_poll_records=10_000,
+    )
+    producer = KafkaProducer(
+        bootstrap_servers=servers, transactional_id=group, batch_size=2**19, linger_ms=20, retry_backoff_ms=5
+    )
+    producer.init_transactions()
+    while True:
+        if polled := consumer.poll(timeout_ms=1000):
+            producer.begin_transaction()
+            for partition, records in polled.items():
+                for record in records:
+                    producer.send(target, FIXED, record.key, partition=partition.partition)
+            offsets = {
+                each: OffsetAndMetadata(records[-1].offset + 1, "", -1) for each, records in polled.items()
+            }
+            producer.send_offsets_to_transaction(offsets, consumer.group_metadata())
+            producer.commit_transaction()
+
+
+def quix(servers, group, source, target):
+    """Quix Streams, with Drain3 finding each line's template."""
+    from drain3 import TemplateMiner
+    from drain3.template_miner_config import TemplateMinerConfig
+    from quixstreams import Application
+
+    miner = TemplateMiner(config=TemplateMinerConfig())
+
+    def categorize(line):
+        found = miner.add_log_message(line)
+        return {"category": found["cluster_id"], "novel": found["change_type"] == "cluster_created"}
+
+    app = Application(
+        broker_address=servers,
+        consumer_group=group,
+        auto_offset_reset="earliest",
+        processing_guarantee="exactly-once",
+        commit_interval=1,
+        state_dir=tempfile.mkdtemp(),
+        loglevel="ERROR",
+        consumer_extra_config={"fetch.queue.backoff.ms": 5},
+    )
+    app.dataframe(app.topic(source, value_deserializer="str")).apply(categorize).to_topic(app.topic(target))
+    app.run()
+
+
+if __name__ == "__main__":
+    {"confluent": confluent, "kafka-python": kafka_python, "quix": quix}[sys.argv[1]](*sys.argv[2:])
