@@ -53,9 +53,8 @@ def run(settings: Settings, args: Namespace) -> int:
     job = Job(Spec(format="text"), TOPICS, pace=Pace(tally_seconds=0.25))
     with ExitStack() as stack:
         monitor = stack.enter_context(monitor_for(settings, job))
-        complain(
-            f"The live page: {monitor.url}/\nLoading the kernels. A first run compiles them, for up to a minute."
-        )
+        complain(f"The live page: {monitor.url}/")
+        complain("Loading the kernels. A first run compiles them, for up to a minute.")
         warm_up(job.spec)
         log, produce = _on_broker(stack, args.partitions) if args.broker else _in_process(args.partitions)
         _show(Worker(log, job, monitor.observer), produce, monitor, job.spec, args, stop)

@@ -75,10 +75,9 @@ def run(settings: Settings, args: Namespace) -> int:
     try:
         job = job_from(settings)
         with monitor_for(settings, job) as monitor:
+            log = KafkaLog(settings.connection, job.topics, settings.instance_id)
             warm_up(job.spec)
-            Worker(
-                KafkaLog(settings.connection, job.topics, settings.instance_id), job, monitor.observer
-            ).run(stop)
+            Worker(log, job, monitor.observer).run(stop)
     except StreamartError as error:
         logger.error("%s", error)
         return error.exit_status

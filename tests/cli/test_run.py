@@ -69,12 +69,13 @@ def group(kafka, name, tmp_path):
 
 def test_a_kill_and_an_empty_disk_change_nothing(group):
     X, _ = noisy(30_000, 200, noise=3)
+    now = int(time.time() * 1000)
     records = [
         {
             "value": value,
             "key": b"%d" % n,
             "headers": [("n", b"%d" % n)],
-            "timestamp": 1_800_000_000_000 - n * 10**7,
+            "timestamp": now - n * 7,
         }
         for n, value in enumerate(as_events(X))
     ]
