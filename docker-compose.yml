@@ -50,8 +50,7 @@ services:
 
   source:
     <<: *streamart
-    command: [demo, --source-only, --partitions, "12", --rate, "500", --seconds, inf]
-    init: true
+    command: [demo, --source-only, --partitions, "12", --rate, "500"]
     environment: *input
     depends_on:
       kafka: {condition: service_healthy}

@@ -12,7 +12,7 @@ else
 fi
 
 if [ "${1:-}" = --compile-kernels ]; then
-    NUMBA_CACHE_DIR=/opt/streamart/kernels exec /opt/streamart/bin/python -P -m streamart.worker.warm_up
+    NUMBA_CACHE_DIR=/opt/streamart/kernels exec /opt/streamart/bin/python "$(dirname "$0")/compile_kernels.py"
 fi
 
 # numba does not even read a cache folder that it cannot write to.
