@@ -1,5 +1,6 @@
 """Names for the array types that pass between packages."""
 
+import math
 from typing import TypeAlias
 
 import numpy as np
@@ -20,3 +21,11 @@ NO_LABEL = -1
 
 def words_for(width: int) -> int:
     return (width + 63) // 64
+
+
+def aligned_words(*shape: int) -> Words:
+    """Zeros that start on a line of the CPU's cache, so that a 512-bit load reads one line and not two."""
+    size = math.prod(shape)
+    room = np.zeros(size + 8, np.uint64)
+    skip = -room.ctypes.data % 64 // 8
+    return room[skip : skip + size].reshape(shape)

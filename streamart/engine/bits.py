@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamart.engine.arrays import Bytes, Ints, Words, words_for
-from streamart.engine.intrinsics import popcount
+from streamart.errors import SettingsError
 
-__all__ = ["Packed", "pack", "popcount", "set_bits", "unpack"]
-
+# The widest rows for which a damped match cannot overflow 64 bits.
+MAX_WIDTH = 1 << 19
 # Dense input is checked and packed this many cells at a time, so the temporaries stay in the cache.
 _CELLS_AT_ONCE = 1 << 18
 
@@ -97,7 +97,7 @@ def set_bits(row: Words) -> Ints:
 
 def sizes_of(rows: Words) -> Ints:
     """The number of set bits in each row."""
-    sizes: Ints = np.bitwise_count(rows).sum(axis=1, dtype=np.int64)
+    sizes: Ints = np.bitwise_count(rows).sum(axis=-1, dtype=np.int64)
     return sizes
 
 
@@ -108,12 +108,22 @@ def for_kernel(rows: Words, width: int) -> Words:
     return rows if rows.flags.carray else np.array(rows, order="C")
 
 
+def checked_width(width: Any) -> int:
+    if not isinstance(width, int | np.integer) or not 1 <= width <= MAX_WIDTH:
+        raise SettingsError(f"width must be a whole number from 1 to {MAX_WIDTH:,}, not {width!r}")
+    return int(width)
+
+
 def first_non_binary(cells: NDArray[Any]) -> int | None:
     """The flat position of the first value that is neither 0 nor 1."""
     if cells.dtype.kind == "b":
         return None
     wrong = (cells != 0) & (cells != 1)
     return int(wrong.argmax()) if wrong.any() else None
+
+
+def shown(value: object) -> str:
+    return "NaN" if isinstance(value, float) and np.isnan(value) else repr(value)[:40]
 
 
 def _pack_sparse(matrix: Any) -> Packed:
@@ -136,8 +146,7 @@ def _blank(shape: tuple[int, ...]) -> Bytes:
 
 
 def _not_binary(value: object, row: int, column: int) -> ValueError:
-    shown = "NaN" if isinstance(value, float) and np.isnan(value) else repr(value)[:40]
-    return ValueError(f"expected only 0 and 1, got {shown} in row {row}, column {column}")
+    return ValueError(f"expected only 0 and 1, got {shown(value)} in row {row}, column {column}")
 
 
 def _padding(width: int) -> np.uint64:

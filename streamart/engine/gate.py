@@ -6,14 +6,15 @@ import numpy as np
 
 from streamart.engine.archive import Arrays, Meta, section
 from streamart.engine.arrays import NO_LABEL, Flags, Ints, Labels, Words
-from streamart.engine.bits import for_kernel
-from streamart.engine.intrinsics import popcount, trailing_zeros
-from streamart.engine.jit import kernel
+from streamart.engine.bits import checked_width, for_kernel, pack
+from streamart.engine.counting import OVERRUN, list_positions, overlap_of
+from streamart.engine.jit import lean_kernel
 from streamart.errors import DamagedError, SettingsError
 
 GATE_RULES = ("perceptron", "margin", "adaline")
 _PERCEPTRON, _MARGIN, _ADALINE = range(3)
 _ADALINE_SCALE = 1_000_000
+_ROWS_WORTH_SLICING = 512
 
 
 class Gate:
@@ -22,7 +23,7 @@ class Gate:
     def __init__(self, width: int, rule: str) -> None:
         if rule not in GATE_RULES:
             raise SettingsError(f"the gate's rule must be one of {', '.join(GATE_RULES)}, not {rule!r}")
-        self.width = width
+        self.width = checked_width(width)
         self.rule = rule
         self.scale = _ADALINE_SCALE if rule == "adaline" else 1
         self.labels_seen = 0
@@ -33,12 +34,20 @@ class Gate:
         """Score each row in order, then learn its label if it has one. Open until a label was seen."""
         if len(labels) != len(bits):
             raise ValueError(f"expected {len(bits)} labels, got {len(labels)}")
-        scores, is_open = np.zeros(len(bits), np.int64), np.ones(len(bits), np.bool_)
-        if self.labels_seen or (labels != NO_LABEL).any():
-            rows, rule = for_kernel(bits, self.width), GATE_RULES.index(self.rule)
-            self.bias, self.labels_seen = _run(
-                rows, labels.astype(np.int8), rule, self.weights, self.bias, self.labels_seen, scores, is_open
-            )
+        rows, labelled = for_kernel(bits, self.width), (labels != NO_LABEL).any()
+        scores = np.zeros(len(rows), np.int64)
+        if not labelled and not self.labels_seen:
+            return scores, np.ones(len(rows), np.bool_)
+        if not labelled and len(rows) >= _ROWS_WORTH_SLICING:
+            lowest = int(self.weights.min())
+            _score_sliced(rows, _planes(self.weights - lowest), lowest, self.bias, scores)
+            return scores, scores > 0
+        positions, rule = np.empty(64 * rows.shape[1] + OVERRUN, np.int64), GATE_RULES.index(self.rule)
+        self.bias = _learn(rows, labels.astype(np.int8), rule, self.weights, self.bias, positions, scores)
+        is_open, taught = scores > 0, np.flatnonzero(labels != NO_LABEL)
+        if not self.labels_seen:
+            is_open[: taught[0] + 1] = True
+        self.labels_seen += len(taught)
         return scores, is_open
 
     def copy(self) -> Self:
@@ -75,25 +84,34 @@ def load_gate(meta: Meta, arrays: Arrays) -> Gate:
     return gate
 
 
-@kernel
-def _run(
-    bits: Words, labels: Labels, rule: int, weights: Ints, bias: int, seen: int, scores: Ints, is_open: Flags
-) -> tuple[int, int]:
-    members = np.empty(64 * bits.shape[1], np.int64)
+def _planes(values: Ints) -> Words:
+    """Row p holds bit p of each value."""
+    places = 1 << np.arange(int(values.max()).bit_length())
+    return pack(values & places[:, None] != 0).words
+
+
+@lean_kernel
+def _score_sliced(bits: Words, planes: Words, lowest: int, bias: int, scores: Ints) -> None:
+    """A popcount for each bit of the weights is quicker than a look-up for each set bit of the row."""
     for row in range(len(bits)):
-        score, size = bias, 0
-        for column in range(bits.shape[1]):
-            word = bits[row, column]
-            for _ in range(popcount(word)):
-                members[size] = 64 * column + (trailing_zeros(word) ^ 7)
-                score += weights[members[size]]
-                size += 1
-                word &= word - np.uint64(1)
+        x, above_lowest = bits[row], 0
+        for plane in range(len(planes)):
+            above_lowest += overlap_of(planes[plane], x) << plane
+        scores[row] = bias + lowest * overlap_of(x, x) + above_lowest
+
+
+@lean_kernel
+def _learn(
+    bits: Words, labels: Labels, rule: int, weights: Ints, bias: int, positions: Ints, scores: Ints
+) -> int:
+    """Returns the new bias."""
+    for row in range(len(bits)):
+        score, size = bias, list_positions(bits[row], positions)
+        for at in range(size):
+            score += weights[np.uint64(positions[at] ^ 7)]
         scores[row] = score
-        is_open[row] = score > 0 or seen == 0
         if labels[row] == NO_LABEL:
             continue
-        seen += 1
         sign = 1 if labels[row] else -1
         if rule == _ADALINE:
             error = sign * _ADALINE_SCALE - score
@@ -104,6 +122,6 @@ def _run(
             step = sign if (score > 0) != (sign > 0) else 0
         if step:
             bias += step
-            for member in range(size):
-                weights[members[member]] += step
-    return bias, seen
+            for at in range(size):
+                weights[np.uint64(positions[at] ^ 7)] += step
+    return bias

@@ -37,8 +37,14 @@ class Rule(Protocol):
     def match(self, bits: Words) -> Matches:
         """Answer without learning. An input with no set bit is settled."""
 
-    def learn(self, bits: Words, votes: Flags | None = None) -> Learned:
-        """Answer and learn in order. A row that does not vote changes no category, but may found one."""
+    def learn(self, bits: Words, votes: Flags | None = None, pass_number: int = 0) -> Learned:
+        """Answer and learn in order. A row that does not vote changes no category, but may found one.
+
+        The damped rule slows down with `pass_number`, or without one with a category's member count.
+        """
+
+    def ids(self) -> Ints:
+        """The categories that have not retired, ascending."""
 
     def retire(self, categories: Ints) -> None:
         """Forget these categories and free their room. Their ids are not used again."""
