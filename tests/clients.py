@@ -1,5 +1,6 @@
 """A broker for tests, and confluent-kafka as a client that shares no code with the worker."""
 
+import socket
 import time
 import uuid
 from contextlib import ExitStack, closing, contextmanager
@@ -100,3 +101,13 @@ def read_committed(servers, topic, at_least=0, timeout=60):
                 else:
                     raise KafkaException(message.error())
         return messages
+
+
+@contextmanager
+def deaf_server(accepts=False):
+    """The address of a port of our own that refuses connections, or accepts them and says nothing."""
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        if accepts:
+            server.listen()
+        yield f"127.0.0.1:{server.getsockname()[1]}"

@@ -41,11 +41,10 @@ def _as_text(ids: Spans) -> Spans:
 
 def _spelled(labels: Labels, encoding: Encoding) -> Spans:
     """In words that a worker with the same --positive and --negative reads as the same labels."""
-    words = {
-        read_label(word, encoding): word
-        for word in ("other", *encoding.positive, *encoding.negative, "0", "1")
-    }
+    spellings = ("0", "1", *encoding.positive, *encoding.negative, "other")
+    words = [
+        next((word for word in (str(label), *spellings) if read_label(word, encoding) == label), "").encode()
+        for label in (0, 1)
+    ]
     # NO_LABEL is -1, and so picks the last.
-    return Spans.of([words.get(0, "").encode(), words.get(1, "").encode(), None]).take(
-        labels.astype(np.int64)
-    )
+    return Spans.of([*words, None]).take(labels.astype(np.int64))

@@ -126,7 +126,7 @@ class Admin:
             if entries := found["topic"][topic]:
                 return {key: entry["value"] for key, entry in entries.items()}
             # kafka-python drops the error code of this response.
-            if lacking(client, topic, ("DescribeConfigs",)):
+            if lacking(client, topic, ("DescribeConfigs",)) != []:
                 raise errors.TopicAuthorizationFailedError
             _existing(client, topic)
             raise errors.StaleMetadata("the broker gave no settings")

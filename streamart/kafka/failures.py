@@ -36,7 +36,6 @@ _MAY_HEAL = (
 )
 
 _REASONS = {
-    errors.ClusterAuthorizationFailedError: "this user lacks the right IdempotentWrite on the cluster",
     errors.TransactionalIdAuthorizationFailedError: (
         "this user lacks the right Write on the transactional ids that start with the group id and a hyphen"
     ),
@@ -98,6 +97,9 @@ def _translate(error: Exception, doing: str, right: str, topic: str) -> Exceptio
     for kind in _kinds(error):
         if kind is errors.TopicAuthorizationFailedError:
             reason = refusal(right, f"topic {topic or _subject(text)}")
+        elif kind is errors.ClusterAuthorizationFailedError:
+            # What a producer is told if it may write to no topic at all.
+            reason = refusal("Write", f"topic {topic}" if topic else "any topic")
         elif kind is errors.GroupAuthorizationFailedError:
             reason = refusal("Read", f"group {_subject(text)}")
         elif issubclass(kind, _MAY_HEAL):

@@ -40,13 +40,15 @@ _CHOICES = {
 _TYPES: dict[str, type] = {
     **{name: type(value) for name, value in _DEFAULTS.items() if type(value) in (bool, int, str)},
     **dict.fromkeys(("receive_buffer_bytes", "send_buffer_bytes"), int),
-    **dict.fromkeys(("group_instance_id", "proxy_url", "sasl_plain_username", "sasl_plain_password"), str),
+    **dict.fromkeys(("group_instance_id", "sasl_plain_username", "sasl_plain_password"), str),
     **dict.fromkeys(("ssl_cafile", "ssl_certfile", "ssl_keyfile", "ssl_crlfile", "ssl_password"), str),
     **dict.fromkeys(_CHOICES, str),
 }
 # What librdkafka and the Java client call them.
 _OTHER_NAMES = {
     "sasl_jaas_config": "sasl_plain_username and sasl_plain_password",
+    "sasl_password": "sasl_plain_password",
+    "sasl_username": "sasl_plain_username",
     "ssl_ca_location": "ssl_cafile",
     "ssl_certificate_location": "ssl_certfile",
     "ssl_key_location": "ssl_keyfile",

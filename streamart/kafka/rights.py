@@ -25,11 +25,11 @@ def topic_rights(topics: Topics) -> dict[str, tuple[str, ...]]:
     }
 
 
-def lacking(client: KafkaAdminClient, topic: str, rights: tuple[str, ...]) -> list[str]:
-    """Kafka answers this for a missing topic too."""
+def lacking(client: KafkaAdminClient, topic: str, rights: tuple[str, ...]) -> list[str] | None:
+    """Kafka answers for a missing topic too. None if this user may not even ask."""
     [found] = client.describe_topics([topic])
     if found["error_code"] == errors.TopicAuthorizationFailedError.errno:
-        return list(rights)
+        return None
     held = {right.replace("_", "") for right in found.get("authorized_operations") or ()}
     # A broker that describes a topic yet lists no right to do so does not report rights.
     return [right for right in rights if right.upper() not in held] if "DESCRIBE" in held else []
@@ -51,6 +51,11 @@ class Rights:
         missing = self._session.call(
             f"looking up topic {topic}", lambda client: lacking(client, topic, rights)
         )
+        if missing is None:
+            raise StreamartError(
+                f"Kafka refuses access: this user needs {' and '.join(rights)} on topic {topic}, "
+                "but may not even see it."
+            )
         if missing:
             raise _refused(" and ".join(missing), f"topic {topic}")
 

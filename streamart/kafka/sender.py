@@ -84,7 +84,9 @@ class Sender:
             self.acknowledged += sum(rows for future, rows, _ in self._in_flight if future.succeeded())
             self._in_flight.clear()
             raise StreamartError(
-                f"{error} Only {self.acknowledged:,} of the first {self._dealt:,} records were acknowledged."
+                f"{error} "
+                f"Only {self.acknowledged:,} of the first {self._dealt:,} records were acknowledged; "
+                "the others may or may not have arrived."
             ) from error
         self._in_flight.popleft()
         self.acknowledged += rows
