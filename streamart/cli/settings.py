@@ -44,7 +44,9 @@ class Settings(Spec):
 
     metrics_host: str = Field("127.0.0.1", description="the address for metrics, health and the live page")
     metrics_port: int = Field(9464, ge=0, le=65535, description="their port; 0 picks a free one")
-    page_token: SecretStr | None = Field(None, description="what the live page asks for beyond loopback")
+    page_token: SecretStr | None = Field(
+        None, description="a password for the live page; needed beyond loopback"
+    )
     page_token_file: Path | None = Field(None, description="a file that holds that token")
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="the least to log")
     log_format: Literal["text", "json"] = Field("text", description="of the lines on standard error")

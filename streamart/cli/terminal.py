@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from itertools import starmap
 from shutil import get_terminal_size
 
 from rich.cells import cell_len, set_cell_size
@@ -27,19 +28,14 @@ def confirm(consequences: str, agreed: bool) -> None:
 def table_lines(header: Sequence[str], rows: Sequence[Sequence[str]], numeric: int) -> list[str]:
     """Aligned text, with the first `numeric` columns to the right. Quick enough for 100,000 rows."""
     cells = [header, *([printable(cell) for cell in row] for row in rows)]
-    widths = [max(map(cell_len, column)) for column in list(zip(*cells, strict=True))[:-1]]
-    return [
-        "  ".join(
-            [
-                *(
-                    cell.rjust(width) if column < numeric else set_cell_size(cell, width)
-                    for column, (cell, width) in enumerate(zip(row, widths, strict=False))
-                ),
-                row[-1],
-            ]
-        ).rstrip()
-        for row in cells
-    ]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+
+    def aligned(column: int, cell: str) -> str:
+        if column < numeric:
+            return cell.rjust(widths[column])
+        return cell if column == len(widths) - 1 else set_cell_size(cell, widths[column])
+
+    return ["  ".join(starmap(aligned, enumerate(row))).rstrip() for row in cells]
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], numeric: int) -> None:

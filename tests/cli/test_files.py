@@ -1,0 +1,183 @@
+"""The commands that need no broker."""
+
+import csv
+import io
+import json
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from streamart import ART1
+from streamart.cli.main import main
+from streamart.demo.source import LogSource
+from tests.processes import STREAMART, streamart
+from tests.reference import sequential_ids
+from tests.worker.rig import as_events, noisy
+
+SEVEN = ["000111", "000011", "000110", "111000", "110110", "101000", "001101"]
+LOG = [
+    "Failed password for user1 from 192.0.2.1",
+    "Failed password for user22 from 192.0.2.80",
+    "Connection to 192.0.2.3:80 closed",
+]
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Runs a command line in a scratch folder, with `lines` in the file `in`. Returns what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*args, lines=None, status=0, answer=""):
+        if lines is not None:
+            Path("in").write_text("".join(f"{x.decode() if isinstance(x, bytes) else x}\n" for x in lines))
+        monkeypatch.setattr("sys.stdin", io.StringIO(answer))
+        assert main([str(arg) for arg in args]) == status
+        return capsys.readouterr()
+
+    return run
+
+
+def column(printed, name="category"):
+    return [json.loads(line)[name] for line in printed.out.splitlines()]
+
+
+@pytest.mark.parametrize("learning", ["stable", "classic", "damped"])
+def test_categorize_gives_the_reference_ids(cli, learning):
+    X, _ = noisy(500, 10, noise=3)
+    printed = cli("categorize", "in", "--width", 256, "--learning", learning, lines=as_events(X))
+    assert column(printed) == list(sequential_ids(X, 0.8, learning))
+    assert column(printed, "offset") == list(range(500))
+
+
+def test_a_bad_line_is_reported_by_number_and_the_rest_goes_on(cli):
+    printed = cli("categorize", "in", lines=["011", "", "01", "\x1b[2J", "[0,1,1]"], status=1)
+    assert (column(printed), column(printed, "offset")) == ([0, 0], [0, 3])
+    assert [line.split(": ")[1] for line in printed.err.splitlines()[:2]] == ["line 3", "line 4"]
+    assert "\x1b" not in printed.err
+
+
+def test_a_log_file_read_as_vectors_gets_a_hint(cli):
+    Path("app.log").write_text("\n".join(LOG))
+    assert "try --format text" in cli("categorize", "app.log", status=1).err
+
+
+def test_a_pipe_is_answered_line_by_line():
+    with subprocess.Popen(
+        [*STREAMART, "categorize"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as process:
+        for line, category in ((b"110\n", 0), (b"001\n", 1)):
+            process.stdin.write(line)
+            process.stdin.flush()
+            assert json.loads(process.stdout.readline())["category"] == category
+    assert process.returncode == 0
+
+
+def test_the_summary_lists_patterns_by_count(cli):
+    out = cli("categorize", "in", "--format", "text", "--summary", lines=LOG[::-1]).out.splitlines()
+    assert out[1].split(None, 3) == ["2", "66.7%", "1", "Failed password for <*> from <*>"]
+    assert out[-1] == "3 events in 2 categories"
+
+
+def test_fit_says_whether_it_converged_and_its_model_is_a_baseline(cli):
+    settings = ("--learning", "classic", "--vigilance", 0.5)
+    assert "Not converged" in cli("fit", "in", *settings, "--max-passes", 1, lines=SEVEN).out
+    assert "Converged after 3 passes" in cli("fit", "in", *settings, "-o", "model").out
+    assert column(cli("categorize", "in", "--model", "model", "--frozen")) == [2, 0, 0, 3, 3, 1, 2]
+    assert ART1.load("model").predict([[int(bit) for bit in SEVEN[0]]]).tolist() == [2]
+    assert (
+        "--vigilance is 0.9 here but 0.5"
+        in cli("categorize", "in", "--model=model", "--vigilance=.9", status=2).err
+    )
+
+
+def test_a_model_from_the_library_is_a_baseline(cli):
+    art = ART1(width=3)
+    art.assign(np.array([[1, 1, 0]]))
+    art.save("model")
+    assert column(cli("categorize", "in", "--model", "model", "--frozen", lines=["001", "110"])) == [None, 0]
+    assert "Cannot use in as a model" in cli("categorize", "in", "--model", "in", status=2).err
+
+
+def test_saving_and_going_on_changes_no_answer(cli):
+    X, kinds = noisy(600, 20, noise=3)
+    events = as_events(X, np.where(np.arange(600) % 3, -1, kinds % 2))
+    whole = cli("categorize", "in", lines=events)
+    first = cli("categorize", "in", "--save", "model", lines=events[:150])
+    rest = cli("categorize", "in", "--model", "model", lines=events[150:])
+    for name in ("category", "novel", "match", "gate_score"):
+        assert column(first, name) + column(rest, name) == column(whole, name)
+
+
+def test_tune_recommends_a_vigilance_that_finds_the_true_groups(cli):
+    X, kinds = noisy(2000, 20, noise=4)
+    Path("truth").write_text("".join(f"kind {kind}\n" for kind in kinds))
+    for extra in ([], ["--truth", "truth", "--plot", "tune.svg"]):
+        printed = cli("tune", "in", "--width", 256, *extra, lines=as_events(X))
+        vigilance = float(printed.out.rpartition("--vigilance ")[2].partition(":")[0])
+        assert 20 <= len(set(sequential_ids(X, vigilance, "stable"))) <= 22
+    assert "singletons" in Path("tune.svg").read_text()
+    assert "one for each record" in cli("tune", "in", "--truth", "truth", lines=SEVEN, status=1).err
+
+
+def test_tune_keeps_the_truth_out_of_the_bits(cli):
+    rows = ["Kind,colour", *(f"{kind},red" for kind in ["apple", "cherry"] * 10)]
+    out = cli("tune", "in", "--format", "csv", "--truth-field", "kind", "--vigilances", 1, lines=rows).out
+    assert out.splitlines()[1].split()[:4] == ["1", "1", "0", "0.000"]
+
+
+def test_explain_names_what_is_shared_missing_and_extra_and_what_moved_the_gate(cli):
+    events = [{"indices": list(range(10)), "label": 1}, {"indices": [0, 20, 21], "label": 0}]
+    cli("categorize", "in", "--save", "model", lines=map(json.dumps, events))
+    event = json.dumps({"indices": [*range(9), 30]})
+    said = json.loads(cli("explain", event, "--model", "model", "--json").out)
+    assert (said["winner"]["missing"], said["winner"]["extra"]) == (["bit 9"], ["bit 30"])
+    assert (said["category"], said["runner_up"]["category"], said["runner_up"]["shared"]) == (0, 1, ["bit 0"])
+    assert (
+        said["gate"]["score"]
+        == said["gate"]["bias"] + sum(weight for _, weight in said["gate"]["movers"])
+        != 0
+    )
+    words = cli(
+        "explain", "Failed login for user3 from 192.0.2.9", "--after", "in", "--format", "text", lines=LOG
+    ).out
+    assert "would found a new one" in words
+    assert [line.split()[1] for line in words.splitlines() if line.startswith(("  missing", "  extra"))] == [
+        "password",
+        "login",
+    ]
+
+
+def test_a_saved_model_is_curated_and_asks_before_it_destroys(cli):
+    cli("categorize", "in", "--format", "text", "--save", "model", lines=LOG)
+
+    def categories(*args, **how):
+        return cli("categories", *args, "--model", "model", **how)
+
+    categories("name", 0, "=logins")
+    refused = categories("retire", "=logins", status=1, answer="n\n")
+    assert "1 category with 2 events" in refused.err
+    categories("merge", 1, 0, answer="y\n")
+    assert column(cli("categorize", "in", "--model", "model"), "name") == ["=logins"] * 3
+    assert "merged into 0" in categories("list").out
+    categories("unmerge", 1)
+    categories("retire", 1, "--yes")
+    assert "it has retired" in categories("show", 1, status=1).err
+    categories("seed", "disks", "in", lines=["disk 1 is full", "no space left on device"])
+    assert column(cli("categorize", "in", "--model", "model")) == [2, 2]
+    rows = list(csv.DictReader(io.StringIO(categories("export", "--csv").out)))
+    assert [(row["id"], row["name"], row["count"]) for row in rows[:2]] == [
+        ("0", "'=logins", "2"),
+        ("2", "disks", "0"),
+    ]
+
+
+def test_the_demo_finds_each_kind_of_line_that_its_source_has(cli):
+    lines = LogSource().lines(20_000, kinds=26, now=0)
+    assert len(set(column(cli("categorize", "in", "--format", "text", lines=lines)))) == 26
+    assert "Request <*> served in" in streamart("demo", "--seconds", 1).stdout
+
+
+def test_the_demo_runs_on_a_local_broker(kafka):
+    assert "Request <*> served in" in streamart("demo", "--seconds", 8, "--kafka", "local").stdout

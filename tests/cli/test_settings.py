@@ -1,0 +1,80 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from streamart.cli.settings import Settings, load_settings
+from streamart.errors import SettingsError
+from streamart.model.spec import DEFAULT_VIGILANCE, flag
+
+
+def load(flags=None, options=(), config=None, **environ):
+    return load_settings(
+        flags or {}, list(options), config, {f"STREAMART_{k}": v for k, v in environ.items()}
+    )
+
+
+def test_flags_beat_variables_which_beat_the_file(tmp_path):
+    config = tmp_path / "streamart.toml"
+    text = (
+        'Group-Id = "file"\nwidth = 8\nvigilance = 0.5\n[kafka]\nsecurity.protocol = "SSL"\nclient_id = "a"\n'
+    )
+    config.write_text(text.replace("\n", "\r\n"), encoding="utf-8-sig")
+    settings = load(
+        {"group_id": "flag"}, ["client.id=c=d"], GROUP_ID="variable", WIDTH="16", VIGILANCE="", CONFIG=str(config),
+        KAFKA_CLIENT_ID="b",
+    )  # fmt: skip
+    assert (settings.group_id, settings.width, settings.vigilance) == ("flag", 16, 0.5)
+    assert settings.kafka == {"security_protocol": "SSL", "client_id": "c=d"}
+
+
+def test_names_are_split_at_commas_and_expressions_are_not():
+    settings = load({"input_topic": ["a, b", "c"]}, MASK=r"\d{1,3}")
+    assert (settings.input_topic, settings.mask) == (("a", "b", "c"), (r"\d{1,3}",))
+
+
+@pytest.mark.parametrize("name", DEFAULT_VIGILANCE)
+def test_each_format_has_its_vigilance(name):
+    assert load({"format": name}).spec().vigilance == DEFAULT_VIGILANCE[name]
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ({"vigilance": "1.5"}, "--vigilance is '1.5', but should be less than or equal to 1"),
+        ({"vigilance": "nan"}, "--vigilance"),
+        ({"format": "xml"}, "'vector', 'packed'"),
+        ({"group_id": "a b"}, "--group-id is 'a b', but may hold only"),
+        ({"output_topic": "events"}, "topic events is given for two purposes"),
+    ],
+)
+def test_a_bad_setting_is_named(flags, words):
+    with pytest.raises(SettingsError, match=re.escape(words)):
+        load(flags)
+
+
+def test_a_misspelled_key_gets_a_suggestion(tmp_path):
+    (config := tmp_path / "streamart.toml").write_text("vigilence = 0.5")
+    with pytest.raises(SettingsError, match=r"is it vigilance\?"):
+        load(config=config)
+
+
+def test_secrets_stay_out_of_errors_and_reprs():
+    assert "hunter2" not in repr(load(options=["sasl_plain_password=hunter2"], PAGE_TOKEN="hunter2"))
+    with pytest.raises(SettingsError) as caught:
+        load(options=["hunter2"])
+    assert "hunter2" not in str(caught.value)
+
+
+def test_the_docs_list_every_setting():
+    page = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
+    assert [name for name in Settings.model_fields if f"`{flag(name)}`" not in page] == ["kafka"]
+
+
+def test_help_loads_no_heavy_library():
+    program = "import sys; from streamart.cli.main import main; main([]); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout.split()
+    assert "pydantic" in loaded
+    assert not {"numpy", "numba", "kafka", "rich"}.intersection(loaded)
