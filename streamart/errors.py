@@ -19,3 +19,7 @@ class DamagedError(StreamartError, ValueError):
 
 class NewerFormatError(StreamartError, ValueError):
     """Stored bytes were written by a later release."""
+
+
+class Interrupted(Exception):
+    """A call to Kafka failed in a way that may heal. Whether a write took effect is unknown."""

@@ -73,6 +73,10 @@ def produce(servers, topic, records, config=None):
 
 def read_committed(servers, topic, at_least=0, timeout=60):
     """Every committed message, in order within each partition. Waits until there are `at_least`."""
+    return list(stream_committed(servers, topic, at_least, timeout))
+
+
+def stream_committed(servers, topic, at_least=0, timeout=60, until=lambda: True):
     config = {
         "bootstrap.servers": servers,
         "group.id": f"reader-{uuid.uuid4()}",
@@ -85,22 +89,20 @@ def read_committed(servers, topic, at_least=0, timeout=60):
     }
     deadline = time.monotonic() + timeout
     with closing(Consumer(config)) as consumer:
-        partitions = wait_until(
-            lambda: consumer.list_topics(topic, timeout).topics[topic].partitions, timeout
-        )
+        partitions = wait_until(lambda: consumer.list_topics(topic, 30).topics[topic].partitions, timeout)
         consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in partitions])
-        messages, unfinished = [], set(partitions)
-        while unfinished or len(messages) < at_least:
-            assert time.monotonic() < deadline, f"{topic} gave {len(messages)} messages in {timeout} s"
+        count, unfinished = 0, set(partitions)
+        while unfinished or count < at_least or not until():
+            assert time.monotonic() < deadline, f"{topic} gave {count} messages in {timeout} s"
             for message in consumer.consume(10_000, 0.05):
                 if not message.error():
-                    messages.append(message)
+                    count += 1
                     unfinished.add(message.partition())
+                    yield message
                 elif message.error().code() == KafkaError._PARTITION_EOF:
                     unfinished.discard(message.partition())
-                else:
+                elif message.error().fatal() or message.error().code() > 0:
                     raise KafkaException(message.error())
-        return messages
 
 
 @contextmanager

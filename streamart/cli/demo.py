@@ -27,11 +27,10 @@ from streamart.kafka.sender import Sender
 from streamart.model.spec import Spec
 from streamart.observe.logs import configure_logs
 from streamart.observe.monitor import Monitor
-from streamart.worker.job import Job
+from streamart.worker.job import Job, Pace
 from streamart.worker.log import Log
 from streamart.worker.memory_log import MemoryCluster, MemoryLog
 from streamart.worker.topics import Topics
-from streamart.worker.upkeep import Pace
 from streamart.worker.warm_up import warm_up
 from streamart.worker.worker import Worker
 

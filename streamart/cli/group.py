@@ -1,13 +1,14 @@
 """A running group's model, as the command line reaches it."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from streamart.cli.settings import Settings
 from streamart.cli.terminal import counted
 from streamart.errors import StreamartError
 from streamart.kafka.admin import Admin
 from streamart.kafka.tape import KafkaTape
+from streamart.model.fold import Model
 from streamart.worker.follower import Follower, follow
 from streamart.worker.observer import Observer
 from streamart.worker.recovery import Store
@@ -37,6 +38,13 @@ def group_model(settings: Settings) -> Iterator[Follower]:
         if (follower := follow(store, Observer())) is None:
             raise missing
         yield follower
+
+
+def readable_model(settings: Settings) -> Model | None:
+    """For repairs, which must work on a group whose model is lost."""
+    with suppress(StreamartError), group_model(settings) as follower:
+        return follower.model
+    return None
 
 
 def require_stopped(admin: Admin, group: str) -> None:

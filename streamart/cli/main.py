@@ -6,7 +6,7 @@ from importlib import import_module
 
 from streamart.cli.commands import build_parser
 from streamart.cli.settings import Settings, load_settings
-from streamart.errors import StreamartError
+from streamart.errors import Interrupted, StreamartError
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -29,7 +29,7 @@ def main(argv: list[str] | None = None) -> int:
         # The reader has left, as `head` does. Python would complain again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (StreamartError, OSError) as error:
+    except (StreamartError, Interrupted, OSError) as error:
         import_module("streamart.cli.terminal").complain(f"streamart: {error}")
         return error.exit_status if isinstance(error, StreamartError) else 1
     except KeyboardInterrupt:

@@ -2,15 +2,13 @@
 
 import uuid
 from argparse import Namespace
-from contextlib import suppress
 
 import msgspec
 
-from streamart.cli.group import group_model, group_store, require_stopped
+from streamart.cli.group import group_model, group_store, readable_model, require_stopped
 from streamart.cli.saved import read_model, with_room, write_model
 from streamart.cli.settings import Settings
 from streamart.cli.terminal import confirm, counted
-from streamart.errors import StreamartError
 from streamart.kafka.admin import Admin
 from streamart.model.fold import Model
 from streamart.worker.log import Committed
@@ -39,9 +37,9 @@ def _replace(settings: Settings, model: Model | None, agreed: bool) -> None:
         offsets = admin.group_offsets(group)
         next_id = max((stamp.next_id for stamp in stamps_of(offsets.values())), default=0)
         old = "whatever is left of its model"
-        with suppress(StreamartError), group_model(settings) as follower:
-            next_id = max(next_id, follower.model.rule.next_id)
-            old = f"its model of {counted(len(follower.model.categories), 'category')}"
+        if current := readable_model(settings):
+            next_id = max(next_id, current.rule.next_id)
+            old = f"its model of {counted(len(current.categories), 'category')}"
         new = f"one of {counted(len(model.categories), 'category')}" if model else "an empty one"
         confirm(f"Group {group} will lose {old} and get {new}. Its input offsets stay.", agreed)
 

@@ -4,41 +4,55 @@ from argparse import Namespace
 
 import msgspec
 
-from streamart.cli.group import require_stopped
+from streamart.cli.group import readable_model, require_stopped
 from streamart.cli.settings import Settings
 from streamart.cli.terminal import complain, confirm, counted
 from streamart.kafka.admin import Admin
+from streamart.model.fold import Model
+from streamart.model.partition import Partition
 from streamart.worker.log import Committed
-from streamart.worker.stamp import read_stamp
+from streamart.worker.ownership import belongs_to_old_topic
+from streamart.worker.stamp import Stamp, read_stamp
 
 
 def run(settings: Settings, args: Namespace) -> int:
-    group = settings.group_id
+    group, repairs = settings.group_id, {}
     with Admin(settings.connection) as admin:
         require_stopped(admin, group)
-        offsets = admin.group_offsets(group)
-        topic_ids = admin.topic_ids({topic for topic, _ in offsets})
-        bounds = {topic: admin.partition_bounds(topic) for topic in topic_ids}
-        repairs = {}
-        for (topic, number), (offset, metadata) in sorted(offsets.items()):
-            if number not in bounds.get(topic, {}):
-                continue
-            (first, end), stamp = bounds[topic][number], read_stamp(metadata)
-            if stamp and stamp.topic_id != topic_ids[topic]:
-                metadata = str(msgspec.structs.replace(stamp, topic_id=topic_ids[topic]))
-                moved, why = first, "the topic was made anew"
-            elif offset < first:
-                moved, why = first, f"{counted(first - offset, 'record')} aged out unread"
-            elif offset > end:
-                moved, why = end, "the partition has become shorter"
-            else:
-                continue
-            complain(f"  {topic}[{number}]: from offset {offset} to {moved}, as {why}")
-            repairs[topic, number] = Committed(moved, metadata)
+        offsets, model = admin.group_offsets(group), readable_model(settings)
+        topics = {topic for topic, *_ in (*offsets, *(model.progress if model else ()))}
+        for topic, topic_id in sorted(admin.topic_ids(topics).items()):
+            for number, (first, end) in sorted(admin.partition_bounds(topic).items()):
+                partition = Partition(topic, number, topic_id)
+                committed = offsets.get((topic, number), Committed(first, ""))
+                if repair := _repair(partition, committed, first, end, model):
+                    repairs[topic, number], why = repair
+                    complain(f"  {partition} goes on at offset {repair[0].offset}, as {why}")
         if repairs:
             confirm(
-                f"{counted(len(repairs), 'offset')} of group {group} will move. The model stays.", args.yes
+                f"{counted(len(repairs), 'offset')} of group {group} will be set. The model stays.", args.yes
             )
             admin.set_group_offsets(group, repairs)
     print("Done. Start the workers." if repairs else f"The offsets of group {group} need no repair.")
     return 0
+
+
+def _repair(
+    partition: Partition, committed: Committed, first: int, end: int, model: Model | None
+) -> tuple[Committed, str] | None:
+    stamp = read_stamp(committed.metadata)
+    if belongs_to_old_topic(partition, stamp, model):
+        if stamp:
+            stamp = msgspec.structs.replace(stamp, topic_id=partition.topic_id)
+        elif model:
+            stamp = Stamp(
+                model.id, model.position, model.rule.next_id, model.outbox.published, partition.topic_id
+            )
+        return Committed(first, str(stamp)), "the topic was made anew"
+    if committed.offset < first:
+        return committed._replace(
+            offset=first
+        ), f"{counted(first - committed.offset, 'record')} aged out unread"
+    if committed.offset > end:
+        return committed._replace(offset=end), "the partition has become shorter"
+    return None

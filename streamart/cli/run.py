@@ -10,12 +10,11 @@ from types import FrameType
 
 from streamart.cli.saved import baseline
 from streamart.cli.settings import Settings
-from streamart.errors import SettingsError, StreamartError
+from streamart.errors import Interrupted, SettingsError, StreamartError
 from streamart.kafka.log import KafkaLog
 from streamart.observe.logs import configure_logs
 from streamart.observe.monitor import Monitor
-from streamart.worker.job import Job
-from streamart.worker.upkeep import Pace
+from streamart.worker.job import Job, Pace
 from streamart.worker.warm_up import warm_up
 from streamart.worker.worker import Worker
 
@@ -81,5 +80,8 @@ def run(settings: Settings, args: Namespace) -> int:
     except StreamartError as error:
         logger.error("%s", error)
         return error.exit_status
+    except Interrupted as error:
+        logger.error("Cannot start: %s", error)
+        return 1
     logger.info("Stopped")
     return 0

@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
-from types import SimpleNamespace
-from typing import NoReturn, cast
+from typing import NoReturn
 
 from streamart.errors import StreamartError
 from streamart.formats.columns import Records
@@ -17,7 +16,6 @@ from streamart.kafka.topology import Watched
 from streamart.model.fold import Model
 from streamart.model.partition import Partition
 from streamart.worker.job import Job
-from streamart.worker.log import Log
 from streamart.worker.observer import Observer
 from streamart.worker.recovery import Store
 from streamart.worker.snapshots import Snapshots
@@ -69,13 +67,9 @@ def rehearse_start(connection: Connection, admin: Admin, job: Job) -> Model | No
             for name in admin.topic_ids(names)
         }
         journal, snapshots = (_ReadOnlyTape(name, tapes.get(name)) for name in names)
-        # All that `start` uses of a log. A real one would create topics.
-        log = SimpleNamespace(journal=journal, group_offsets=lambda: admin.group_offsets(job.topics.group))
         store = Store(journal, Snapshots(snapshots, Observer()))
         try:
-            return start(
-                cast(Log, log), store, job.spec, job.seed, job.frozen, job.worker_id, Observer()
-            ).model
+            return start(store, admin.group_offsets(job.topics.group).values(), job, Observer()).model
         except _WouldWrite:
             return None
 

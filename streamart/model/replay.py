@@ -54,6 +54,12 @@ class Progress:
         return cls(claim, mark, [kept] if len(kept) else [])
 
 
+def is_made_anew(progress: dict[Partition, Progress], topic: str, topic_id: str) -> bool:
+    """Whether the model has read a topic of this name, but never this one."""
+    known = {each.topic_id for each in progress if each.topic == topic}
+    return bool(known) and topic_id not in known
+
+
 def forget_old_topics(progress: dict[Partition, Progress], claimed: Partition) -> None:
     """Drop what is known of earlier topics of this name.
 

@@ -9,7 +9,19 @@ from pathlib import Path
 from streamart.model.fold import Model
 from streamart.model.spec import Spec
 from streamart.worker.topics import Topics
-from streamart.worker.upkeep import Pace
+
+
+@dataclass(frozen=True)
+class Pace:
+    tally_seconds: float = 2
+    lag_seconds: float = 5
+    checkpoint_seconds: float = 30
+    # A snapshot is taken when the journal since the last has grown by any of these three, but not more often.
+    snapshot_seconds: float = 10
+    snapshot_bytes: int = 4 * 2**20
+    snapshot_records: int = 2000
+    snapshot_folding_seconds: float = 2
+    fingerprint_records: int = 256
 
 
 @dataclass(frozen=True)

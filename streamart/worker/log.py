@@ -7,12 +7,9 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
+from streamart.errors import Interrupted as Interrupted
 from streamart.formats.columns import Records
 from streamart.model.partition import Partition
-
-
-class Interrupted(Exception):
-    """A call failed in a way that may heal. Whether a write took effect is unknown."""
 
 
 class Trimmed(Exception):

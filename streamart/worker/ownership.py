@@ -3,14 +3,23 @@
 import logging
 
 from streamart.errors import StreamartError
+from streamart.model.fold import Model
 from streamart.model.journal import Claim
 from streamart.model.partition import Partition
+from streamart.model.replay import is_made_anew
 from streamart.worker.follower import Follower
 from streamart.worker.log import Committed, Log, Poll, Transaction
 from streamart.worker.stamp import Stamp, read_stamp
 from streamart.worker.startup import require_same_model, stamps_of
 
 logger = logging.getLogger(__name__)
+
+
+def belongs_to_old_topic(partition: Partition, stamp: Stamp | None, model: Model | None) -> bool:
+    """Kafka deletes a group's offsets with their topic, so without a stamp only the model can tell."""
+    if stamp:
+        return stamp.topic_id != partition.topic_id
+    return model is not None and is_made_anew(model.progress, partition.topic, partition.topic_id)
 
 
 class Ownership:
@@ -38,11 +47,10 @@ class Ownership:
         journal, stamps = self._log.journal, stamps_of(poll.gained.values())
         require_same_model(stamps, self._follower.model.id, journal.name, journal.bounds()[1])
         for partition, (offset, metadata) in poll.gained.items():
-            stamp = read_stamp(metadata)
-            if stamp and stamp.topic_id != partition.topic_id:
+            if belongs_to_old_topic(partition, read_stamp(metadata), self._follower.model):
                 raise StreamartError(
-                    f"Topic {partition.topic} was made anew, and the group's offsets are the old one's. "
-                    "Stop the workers and run `streamart offsets repair` to read it from its start."
+                    f"Topic {partition.topic} was made anew, and what was unread in the old one is lost. "
+                    "Stop the workers and run `streamart offsets repair` to read the new one from its start."
                 )
             self.committed[partition] = offset
         self.published = max([self.published, *(stamp.published for stamp in stamps)])

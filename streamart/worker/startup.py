@@ -1,7 +1,7 @@
 """Brings a worker's model up, and refuses one that does not belong with the group or the settings."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from streamart.errors import SettingsError, StreamartError
 from streamart.model.fold import Model
@@ -9,7 +9,8 @@ from streamart.model.journal import Amendment
 from streamart.model.snapshot import lineage
 from streamart.model.spec import ENCODER_VERSIONS, Spec
 from streamart.worker.follower import Follower, follow
-from streamart.worker.log import Committed, Interrupted, Log
+from streamart.worker.job import Job
+from streamart.worker.log import Committed, Interrupted
 from streamart.worker.observer import Observer
 from streamart.worker.recovery import ModelLost, Store
 from streamart.worker.stamp import NO_MODEL, Stamp, read_stamp
@@ -54,30 +55,22 @@ def require_same_encoder(model: Model) -> None:
         )
 
 
-def start(
-    log: Log,
-    store: Store,
-    spec: Spec,
-    seed: Callable[[], Model] | None,
-    frozen: bool,
-    model_id: str,
-    observer: Observer,
-) -> Follower:
-    # Stamps are read before the journal, so that none can be ahead of it by mere timing.
-    stamps = stamps_of(log.group_offsets().values())
+def start(store: Store, offsets: Iterable[Committed], job: Job, observer: Observer) -> Follower:
+    """The group's `offsets` are read before the journal, so that none is ahead of it by mere timing."""
+    stamps, spec, seed = stamps_of(offsets), job.spec, job.seed
     follower = follow(store, observer)
     if follower is None:
-        require_same_model(stamps, None, log.journal.name, 0)
-        if frozen and seed is None:
+        require_same_model(stamps, None, store.journal.name, 0)
+        if job.frozen and seed is None:
             raise SettingsError("--frozen needs a baseline, and this group has no model: give --model FILE.")
         store.found(
-            model_id, spec, max((stamp.next_id for stamp in stamps), default=0), seed() if seed else None
+            job.worker_id, spec, max((stamp.next_id for stamp in stamps), default=0), seed() if seed else None
         )
         follower = follow(store, observer)
         if follower is None:
             raise Interrupted("the new journal cannot be read yet")
     model = follower.model
-    require_same_model(stamps, model.id, log.journal.name, model.position)
+    require_same_model(stamps, model.id, store.journal.name, model.position)
     if seed is not None and model.seed != lineage(seed()):
         raise SettingsError(
             "The group already has a model, which did not start from this --model file. Drop --model, "

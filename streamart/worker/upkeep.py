@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from streamart.worker.follower import Follower
+from streamart.worker.job import Pace
 from streamart.worker.observer import Observer
 from streamart.worker.ownership import Ownership
 from streamart.worker.recovery import Store
@@ -14,19 +15,6 @@ from streamart.worker.tallies import Tallies
 # A chore that takes long is done less often, so that it never gets more than this share of the time.
 MAX_SHARE_OF_TIME = 0.05
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Pace:
-    tally_seconds: float = 2
-    lag_seconds: float = 5
-    checkpoint_seconds: float = 30
-    # A snapshot is taken when the journal since the last has grown by any of these three, but not more often.
-    snapshot_seconds: float = 10
-    snapshot_bytes: int = 4 * 2**20
-    snapshot_records: int = 2000
-    snapshot_folding_seconds: float = 2
-    fingerprint_records: int = 256
 
 
 @dataclass

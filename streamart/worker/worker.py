@@ -65,9 +65,7 @@ class Worker:
 
     def _start(self) -> BatchLoop:
         job = self._job
-        follower = start(
-            self._log, self._store, job.spec, job.seed, job.frozen, job.worker_id, self._observer
-        )
+        follower = start(self._store, self._log.group_offsets().values(), job, self._observer)
         loop = BatchLoop(self._log, self._store, follower, job, self._observer)
         self.follower = follower
         model = follower.model

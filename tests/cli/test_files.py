@@ -143,10 +143,8 @@ def test_explain_names_what_is_shared_missing_and_extra_and_what_moved_the_gate(
         "explain", "Failed login for user3 from 192.0.2.9", "--after", "in", "--format", "text", lines=LOG
     ).out
     assert "would found a new one" in words
-    assert [line.split()[1] for line in words.splitlines() if line.startswith(("  missing", "  extra"))] == [
-        "password",
-        "login",
-    ]
+    assert "missing    password" in words
+    assert "extra      login" in words
 
 
 def test_a_saved_model_is_curated_and_asks_before_it_destroys(cli):

@@ -197,6 +197,7 @@ def test_an_input_topic_made_anew_stops_the_worker_and_is_then_read_from_its_sta
     group.send([B, B, B])
     assert worker.wait(60) == 1
     assert "streamart offsets repair" in worker.log[-1]
+    assert "was made anew" in group.refusal()
     group.command("offsets", "repair", "--yes")
     assert group.work_through([], 5) == [0, 0, 1, 1, 1]
 

@@ -27,12 +27,11 @@ from streamart.model.partition import Partition
 from streamart.model.snapshot import fingerprint
 from streamart.model.spec import Spec
 from streamart.worker import loop
-from streamart.worker.job import Job
+from streamart.worker.job import Job, Pace
 from streamart.worker.log import Interrupted
 from streamart.worker.observer import Observer
 from streamart.worker.recovery import ModelLost
 from streamart.worker.topics import Topics
-from streamart.worker.upkeep import Pace
 from streamart.worker.worker import Worker
 from tests.faults.checker import BAD, check, require
 from tests.faults.simulated_log import FaultyLog, RecordingCluster

@@ -19,11 +19,10 @@ from streamart.kafka.failures import translated
 from streamart.kafka.log import KafkaLog
 from streamart.kafka.probe import probe
 from streamart.model.spec import Spec
-from streamart.worker.job import Job
+from streamart.worker.job import Job, Pace
 from streamart.worker.log import Interrupted
 from streamart.worker.observer import Observer
 from streamart.worker.topics import Topics
-from streamart.worker.upkeep import Pace
 from streamart.worker.worker import Worker
 from tests.clients import create_topic, produce, read_committed, wait_until
 from tests.kafka.secured import KEY_PASSWORD, PASSWORD, secured_cluster

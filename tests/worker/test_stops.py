@@ -9,10 +9,10 @@ from streamart.model.journal import Tally, encode_record
 from streamart.model.snapshot import as_baseline, dump_model, fingerprint, load_model
 from streamart.model.spec import Spec
 from streamart.worker.audit import Diverged
+from streamart.worker.job import Pace
 from streamart.worker.log import Committed
 from streamart.worker.memory_log import MemoryTape
 from streamart.worker.recovery import ModelLost
-from streamart.worker.upkeep import Pace
 from tests.worker.rig import TOPICS, Rig, as_events, noisy
 
 EAGER = Pace(snapshot_seconds=1, snapshot_records=1, checkpoint_seconds=1, fingerprint_records=2)
