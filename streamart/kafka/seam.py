@@ -1,6 +1,7 @@
 """The only module that touches kafka-python's private names. `check` lists them all."""
 
 import functools
+import socket
 import ssl
 import struct
 from collections.abc import Callable, Iterable, Mapping
@@ -19,6 +20,7 @@ from streamart.kafka.encoding import Encoded
 
 # A fetch's first batch comes whole whatever its size. The rest is for the partitions' own fields.
 MAX_RESPONSE_BYTES = MAX_BATCH_BYTES + 2**20
+_TLS_RECORD_BYTES = 2**15
 
 _CONSUMER_NAMES = (
     "_manager.cluster._coordinator_brokers",
@@ -151,7 +153,8 @@ class _FrameReader:
     def __init__(self, transport: Any) -> None:
         self._transport = transport
         self._buffer = memoryview(bytearray(2**16))
-        self._filled = 0
+        self._filled = self._size = 0
+        self._low_water = 1
 
     def __call__(self) -> tuple[list[_Frame], Exception | None]:
         try:
@@ -159,19 +162,29 @@ class _FrameReader:
                 self._filled += received
                 if self._filled < 4:
                     continue
-                size = 4 + struct.unpack_from(">I", self._buffer)[0]
+                self._size = size = 4 + struct.unpack_from(">I", self._buffer)[0]
                 if size > MAX_RESPONSE_BYTES:
                     return [], errors.InvalidReceiveError(size)
                 if self._filled >= size:
                     self._filled = 0
+                    self._wake_at(1)
                     return [_Frame(self._buffer[4:size])], None
                 if size > len(self._buffer):
                     self._grow(size)
         except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
+            # TLS may already hold part of what is missing.
+            self._wake_at(self._size - self._filled - _TLS_RECORD_BYTES if self._filled >= 4 else 1)
             return [], None
         except OSError as error:
             return [], errors.KafkaConnectionError(error)
         return [], errors.KafkaConnectionError("socket disconnected")
+
+    def _wake_at(self, waiting: int) -> None:
+        """Each turn of the library's event loop costs as much as receiving half a megabyte."""
+        low_water = min(max(waiting, 1), 2**21)
+        if low_water != self._low_water:
+            self._transport._sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, low_water)
+            self._low_water = low_water
 
     def _grow(self, size: int) -> None:
         grown = memoryview(bytearray(size + size // 4))
@@ -221,7 +234,7 @@ class Writer:
         self.producer = producer
         self._transactions = producer._transaction_manager
         _never_create_topics(producer._metadata)
-        # A split moves one future per record. With one per batch, half a batch would pass for all of it.
+        # A split relies on one future per record, and would leave our one per batch unanswered.
         producer._sender._can_split = lambda batch, error: False
         _send_without_slicing(producer._sender._client._manager)
 

@@ -44,8 +44,10 @@ class Setup:
         producer.init_transactions(30)
         return producer
 
-    def open(self, instance_id=None, **options):
-        connection = Connection(self.servers, {name: str(value) for name, value in options.items()})
+    def open(self, instance_id=None, servers=None, **options):
+        connection = Connection(
+            servers or self.servers, {name: str(value) for name, value in options.items()}
+        )
         self._logs.append(KafkaLog(connection, self.topics, instance_id))
         return self._logs[-1]
 

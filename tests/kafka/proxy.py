@@ -1,4 +1,4 @@
-"""An HTTP CONNECT proxy to one test cluster, which can hold back or lose Kafka messages of one kind."""
+"""Stands in front of a one-node test cluster, and can hold back or lose Kafka messages of one kind."""
 
 import socket
 from collections import Counter
@@ -17,9 +17,12 @@ class Hold:
 class Proxy:
     def __init__(self, servers):
         self.requests = Counter()
-        self._servers = servers.split(",")
-        self._listener = socket.create_server(("127.0.0.1", 0))
-        self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
+        host, port = servers.split(":")
+        self._broker, self._listener = (host, int(port)), socket.create_server((host, 0))
+        own_port = self._listener.getsockname()[1]
+        self.servers = f"{host}:{own_port}"
+        # Responses name the broker's address. Ours takes its place, so that clients come back here.
+        self._addresses = [host.encode() + each.to_bytes(4) for each in (int(port), own_port)]
         self._holds = []
         Thread(target=self._accept, daemon=True).start()
 
@@ -45,24 +48,18 @@ class Proxy:
                 Thread(target=self._connect, args=self._listener.accept()[:1], daemon=True).start()
 
     def _connect(self, client):
-        with client, client.makefile("rb") as requests, suppress(OSError, IndexError):
-            target = requests.readline().split()[1].decode()
-            while requests.readline().strip():
-                pass
-            assert target in self._servers
-            with socket.create_connection(target.split(":")) as broker, broker.makefile("rb") as responses:
-                client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
-                api_keys = {}
-                back = Thread(target=self._relay, args=(responses, client, api_keys, True), daemon=True)
-                back.start()
-                self._relay(requests, broker, api_keys, False)
-                back.join()
+        with client, suppress(OSError), socket.create_connection(self._broker) as broker:
+            api_keys = {}
+            back = Thread(target=self._relay, args=(broker, client, api_keys, True), daemon=True)
+            back.start()
+            self._relay(client, broker, api_keys, False)
+            back.join()
 
     def _relay(self, source, sink, api_keys, responses):
-        with suppress(OSError):
+        with suppress(OSError), source.makefile("rb") as stream:
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            while size := source.read(4):
-                frame = source.read(int.from_bytes(size))
+            while size := stream.read(4):
+                frame = stream.read(int.from_bytes(size))
                 if responses:
                     api_key = api_keys.pop(frame[:4])
                 else:
@@ -70,7 +67,7 @@ class Proxy:
                     self.requests[api_key] += 1
                 if not self._passes((api_key, responses)):
                     break
-                sink.sendall(size + frame)
+                sink.sendall(size + frame.replace(*self._addresses))
         with suppress(OSError):
             sink.shutdown(socket.SHUT_WR)
 

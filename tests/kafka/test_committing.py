@@ -4,21 +4,24 @@ import time
 from contextlib import closing
 
 import pytest
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from streamart.errors import StreamartError
 from streamart.formats.columns import Records, Spans
 from streamart.kafka.clients import admin_client
 from streamart.kafka.config import Connection
 from streamart.worker.log import Interrupted, Send
-from tests.clients import create_topic, wait_until
+from tests.clients import admin, create_topic, wait_until
 from tests.kafka.logs import copy_of, copy_until, next_records, numbered, offsets, poll_until, read, shares
 from tests.kafka.proxy import END_TXN, PRODUCE, TXN_OFFSET_COMMIT
+
+IMPATIENT = {"request_timeout_ms": 1000, "delivery_timeout_ms": 1001}
 
 
 def five_polled(setup, proxy, **options):
     setup.create()
     setup.send(numbered(5))
-    log = setup.open(proxy_url=proxy.url, **options)
+    log = setup.open(servers=proxy.servers, **options)
     return log, copy_of(next_records(log), setup.output)
 
 
@@ -29,7 +32,7 @@ def start_after_rewind(log):
 
 
 def test_offsets_are_not_committed_without_a_batch_that_expired(setup, proxy):
-    log, transaction = five_polled(setup, proxy, request_timeout_ms=1000, delivery_timeout_ms=1001)
+    log, transaction = five_polled(setup, proxy, **IMPATIENT)
     with proxy.holding(PRODUCE, lose=True), pytest.raises(Interrupted):
         log.commit(transaction).result()
     assert proxy.requests[TXN_OFFSET_COMMIT] == 0
@@ -52,9 +55,26 @@ def test_the_largest_record_allowed_fits_and_a_larger_one_commits_nothing(setup)
     assert setup.results(6) == [*numbered(5), largest]
 
 
+def test_a_batch_over_a_limit_that_was_lowered_meanwhile_is_an_error_and_not_half_written(setup, proxy):
+    log, transaction = five_polled(setup, proxy)
+    client, limit = (
+        admin(setup.servers),
+        ConfigEntry("max.message.bytes", "90", incremental_operation=AlterConfigOpType.SET),
+    )
+    [altered] = client.incremental_alter_configs(
+        [ConfigResource("topic", setup.output, incremental_configs=[limit])]
+    ).values()
+    altered.result(30)
+    time.sleep(0.5)
+    with pytest.raises(StreamartError, match=r"max\.message\.bytes"):
+        log.commit(transaction).result()
+    assert offsets(log) == {}
+
+
 @pytest.mark.parametrize("api_key", [PRODUCE, TXN_OFFSET_COMMIT, END_TXN], ids=["produce", "offsets", "end"])
 def test_a_request_that_arrives_after_its_commit_was_given_up_has_no_effect(setup, proxy, api_key):
-    log, transaction = five_polled(setup, proxy, transaction_timeout_ms=1500)
+    # The broker would keep the transaction open for longer than this test takes.
+    log, transaction = five_polled(setup, proxy, transaction_timeout_ms=60_000, **IMPATIENT)
     with proxy.holding(api_key):
         with pytest.raises(Interrupted):
             log.commit(transaction).result(10)
@@ -99,7 +119,7 @@ def test_no_commit_passes_over_the_records_of_one_that_failed(setup, proxy):
 
 def test_the_offsets_of_a_refused_commit_do_not_ride_on_the_next(setup, proxy):
     setup.create(partitions=2)
-    log = setup.open(proxy_url=proxy.url, transaction_timeout_ms=30_000)
+    log = setup.open(servers=proxy.servers, transaction_timeout_ms=30_000)
     for partition in range(2):
         setup.send(numbered(5), partition)
     read(log, 10)
@@ -112,7 +132,7 @@ def test_the_offsets_of_a_refused_commit_do_not_ride_on_the_next(setup, proxy):
     with pytest.raises(Interrupted):
         commit.result()
     copy_until(log, setup.output, 5)
-    assert offsets(log) == {kept: 5}
+    assert wait_until(lambda: offsets(log)) == {kept: 5}
 
 
 def test_transactional_ids_differ_and_start_with_the_group(setup):

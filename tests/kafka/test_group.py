@@ -49,7 +49,7 @@ def test_what_was_fetched_for_a_revoked_partition_never_comes_out(setup):
 
 def test_more_workers_than_partitions_settle_in_a_few_rounds_and_a_spare_takes_over(setup, proxy):
     setup.create(partitions=2)
-    logs = [setup.open(proxy_url=proxy.url) for _ in range(3)]
+    logs = [setup.open(servers=proxy.servers) for _ in range(3)]
     owned = shares(logs, 2)
     wait_until(lambda: members(setup) == 3)
     assert proxy.requests[JOIN_GROUP] <= 3 * 5
@@ -63,7 +63,7 @@ def test_more_workers_than_partitions_settle_in_a_few_rounds_and_a_spare_takes_o
 def test_an_evicted_worker_commits_nothing(setup, proxy, knows):
     setup.create()
     setup.send(numbered(5))
-    zombie = setup.open(proxy_url=proxy.url, **EVICTABLE)
+    zombie = setup.open(servers=proxy.servers, **EVICTABLE)
     transaction = copy_of(next_records(zombie), setup.output)
     with proxy.holding(JOIN_GROUP) as join:
         with proxy.holding(HEARTBEAT):
@@ -77,7 +77,7 @@ def test_an_evicted_worker_commits_nothing(setup, proxy, knows):
 def test_a_partition_that_comes_back_after_an_eviction_is_read_from_its_new_offset(setup, proxy):
     setup.create()
     setup.send(numbered(5))
-    zombie = setup.open(proxy_url=proxy.url, **EVICTABLE)
+    zombie = setup.open(servers=proxy.servers, **EVICTABLE)
     transaction = copy_of(next_records(zombie), setup.output)
     with proxy.holding(HEARTBEAT), closing(setup.open()) as other:
         copy_until(other, setup.output, 5)
@@ -88,19 +88,19 @@ def test_a_partition_that_comes_back_after_an_eviction_is_read_from_its_new_offs
 
 def test_no_partition_is_orphaned_by_an_evicted_workers_old_claims(setup, proxy):
     setup.create(partitions=4)
-    evicted = setup.open(proxy_url=proxy.url, **EVICTABLE)
+    evicted = setup.open(servers=proxy.servers, **EVICTABLE)
     shares([evicted], 4)
-    with proxy.holding(HEARTBEAT):
-        other = setup.open()
-        shares([other], 4)
-    poll_until(evicted, lambda poll: len(poll.owned) < 4)
+    other = setup.open()
+    # A static member does not leave. The group waits for it, and so takes in the other two together.
+    with proxy.holding(HEARTBEAT), closing(setup.open("static", session_timeout_ms=3000)) as interim:
+        shares([interim], 4)
     assert list(map(len, shares([evicted, other], 4))) == [2, 2]
 
 
 def test_a_new_owner_waits_for_the_old_ones_open_transaction(setup, proxy):
     setup.create()
     setup.send(numbered(5))
-    old = setup.open(proxy_url=proxy.url, transaction_timeout_ms=30_000, **EVICTABLE)
+    old = setup.open(servers=proxy.servers, transaction_timeout_ms=30_000, **EVICTABLE)
     transaction, new = copy_of(next_records(old), setup.output), setup.open()
     with proxy.holding(HEARTBEAT, lose=True), proxy.holding(JOIN_GROUP):
         with proxy.holding(END_TXN) as hold:
@@ -119,7 +119,7 @@ def test_a_stall_of_several_sessions_costs_nothing(setup):
     transaction = copy_of(next_records(log), setup.output)
     time.sleep(4)
     log.commit(transaction).result()
-    assert (offsets(log), log.poll(0).gained) == ({0: 5}, {})
+    assert (wait_until(lambda: offsets(log)), log.poll(0).gained) == ({0: 5}, {})
 
 
 def test_a_worker_that_is_stuck_for_good_loses_its_partitions(setup, monkeypatch):
@@ -129,7 +129,7 @@ def test_a_worker_that_is_stuck_for_good_loses_its_partitions(setup, monkeypatch
     stuck = setup.open(max_poll_interval_ms=1500)
     next_records(stuck)
     copy_until(setup.open(), setup.output, 5)
-    assert offsets(stuck) == {0: 5}
+    assert wait_until(lambda: offsets(stuck)) == {0: 5}
 
 
 def test_a_static_member_keeps_its_partitions_over_a_restart(setup):

@@ -19,7 +19,7 @@ import sys
 from tests.kafka.logs import Setup, copy_of, next_records
 
 setup = Setup(*sys.argv[1:3])
-log = setup.open(proxy_url=sys.argv[3])
+log = setup.open(servers=sys.argv[3])
 transaction = copy_of(next_records(log), setup.output)
 log.journal.read(log.journal.append(b"x"), 30)
 print("ready", flush=True)
@@ -54,7 +54,7 @@ def worker(setup, proxy, pytestconfig):
     """Has polled five records. It commits them at the first line of input, and closes at the second."""
     setup.create()
     setup.send(numbered(5))
-    command = [sys.executable, "-c", WORKER, setup.servers, setup.topics.group, proxy.url]
+    command = [sys.executable, "-c", WORKER, setup.servers, setup.topics.group, proxy.servers]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen(command, cwd=pytestconfig.rootpath, **pipes) as process, ExitStack() as stack:
         stack.callback(process.kill)

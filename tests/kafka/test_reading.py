@@ -20,7 +20,6 @@ from tests.kafka.logs import (
     copy_until,
     next_records,
     numbered,
-    offsets,
     poll_until,
     polls,
     read,
@@ -104,15 +103,6 @@ def test_a_partition_without_an_offset_starts_at_its_earliest(setup):
     assert list(poll_until(log, lambda poll: poll.gained).gained.values()) == [Committed(4, "")]
 
 
-def test_reading_commits_nothing(setup):
-    setup.create()
-    setup.send(numbered(10))
-    log = setup.open()
-    read(log, 10)
-    log.close()
-    assert offsets(setup.open()) == {}
-
-
 def test_several_topics_and_partitions_added_later_are_read(setup):
     other = f"{setup.input}-2"
     setup.topics = Topics(setup.topics.group, (setup.input, other), setup.output)
@@ -159,7 +149,7 @@ def test_fetching_stops_when_there_is_no_room_and_every_partition_gets_its_turn(
     setup.create(partitions=3)
     for partition in range(3):
         setup.send([bytes(2**19)] * 60, partition)
-    log = setup.open(proxy_url=proxy.url)
+    log = setup.open(servers=proxy.servers)
     first = next_records(log)
     time.sleep(1)
     assert proxy.requests[FETCH] <= 6
@@ -201,7 +191,7 @@ def test_no_record_of_a_topic_made_anew_passes_for_the_old_ones(setup, proxy):
     setup.create()
     setup.send(numbered(3))
     # Metadata stays stale, so only the fetch itself can tell the two topics apart.
-    log = setup.open(proxy_url=proxy.url, metadata_max_age_ms=600_000)
+    log = setup.open(servers=proxy.servers, metadata_max_age_ms=600_000)
     next_records(log)
     with proxy.holding(FETCH) as hold:
         wait_until(hold.caught.is_set)

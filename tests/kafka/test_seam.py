@@ -24,7 +24,7 @@ def test_a_private_name_that_has_moved_is_named_at_start(setup, monkeypatch):
 def test_the_late_answer_to_an_offset_fetch_is_not_taken_for_a_newer_one(setup, proxy):
     setup.create()
     group, partition = setup.topics.group, TopicPartition(setup.input, 0)
-    connection = Connection(setup.servers, {"proxy_url": proxy.url})
+    connection = Connection(proxy.servers)
     with Admin(connection) as admin, closing(clients.consumer(connection, group_id=group)) as consumer:
         coordinator = Coordinator(consumer)
         admin.set_group_offsets(group, {partition: Committed(1, "")})

@@ -20,8 +20,8 @@ WAY_OUT = r"`streamart model restore FILE`.*`streamart model reset`"
 def open_tape(setup):
     setup.create()
     with ExitStack() as stack:
-        yield lambda **options: stack.enter_context(
-            closing(KafkaTape(Connection(setup.servers, options), setup.input))
+        yield lambda servers=setup.servers, **options: stack.enter_context(
+            closing(KafkaTape(Connection(servers, options), setup.input))
         )
 
 
@@ -68,7 +68,7 @@ def test_every_offset_holds_a_record_whatever_others_write(setup, open_tape):
 
 
 def test_a_tape_that_is_not_read_stops_fetching(open_tape, proxy):
-    tape = open_tape(proxy_url=proxy.url, fetch_max_wait_ms="50")
+    tape = open_tape(servers=proxy.servers, fetch_max_wait_ms="50")
     tape.append(b"first")
     assert proxy.requests[FETCH] == 0
     tape.read(0, 30)
