@@ -8,33 +8,34 @@ however long the line is. Names and context set too few bits to split a category
 import numpy as np
 
 from streamart.engine.arrays import Bytes, Ints, Words
-from streamart.engine.jit import kernel
+from streamart.engine.jit import lean_inlined, lean_kernel
 from streamart.formats.text import tokens as t
 from streamart.formats.text.header import mark_header
 from streamart.formats.text.lexer import lex
 from streamart.formats.text.message import mark_message
-from streamart.formats.text.vocabulary import scrambled
+from streamart.formats.text.vocabulary import GOLDEN, hash_of, scrambled
 
-_WORD_BITS = 4
+_WORD_BITS = 3
 _WORDS_WITH_BITS = 24
 _LEAST_BITS = 40
 _BITS_PER_FAINT_BIT = 13
+_PLURAL_LETTERS = tuple(b"seiy")
 _SHAPE_MARKS = t.COMMA | t.COLON | t.EQUALS | t.COLUMN | t.OPEN
 
 
-@kernel
+@lean_kernel
 def read_line(data: Bytes, start: int, end: int, table: Words, tokens: t.Tokens) -> int:
     """Fill `tokens` with all that is known about a line, and return their number without the closing row."""
     count = lex(data, start, end, table, tokens)
     first = mark_header(tokens, count)
     mark_message(tokens, first, count)
-    while not _weigh(tokens, count) and count:
+    while not _weigh(data, tokens, count) and count:
         _promote(tokens, first, count)
     return count
 
 
-@kernel
-def _weigh(tokens: t.Tokens, count: int) -> int:
+@lean_inlined
+def _weigh(data: Bytes, tokens: t.Tokens, count: int) -> int:
     """Decide how many bits each row sets, and return the number of different words."""
     words = 0
     ordered = unordered = seen = np.uint64(0)
@@ -43,8 +44,12 @@ def _weigh(tokens: t.Tokens, count: int) -> int:
         token.bits = 0
         if token.role < t.SHAPE:
             continue
-        if token.traits & t.PLURAL and row and tokens[row - 1].traits & t.NUMBER:
-            token.hash, token.traits = _singular(token.hash), token.traits & ~t.PLURAL
+        if (
+            tokens[np.uint64(max(row - 1, 0))].role in (t.VARIABLE, t.NAME)
+            and token.role == t.WORD
+            and token.traits & t.KNOWN
+        ):
+            token.hash = _stem(data, token)
         key = scrambled(token.hash)
         sign = np.uint64(1) << (key >> np.uint64(58))
         if seen & sign and _is_repeat(tokens, row):
@@ -70,53 +75,48 @@ def _weigh(tokens: t.Tokens, count: int) -> int:
     return words
 
 
-@kernel
-def _singular(hashed: np.uint64) -> np.uint64:
-    """The hash without its last step, an s: so 2 files reads like 1 file."""
-    hashed -= np.uint64(115)
-    return (hashed >> np.uint64(7)) | (hashed << np.uint64(57))
+@lean_inlined
+def _stem(data: Bytes, token: t.Token) -> np.uint64:
+    """For a word behind a variable, so that 1 entry reads like 2 entries."""
+    end = token.end
+    while end > token.start + 3 and data[np.uint64(end - 1)] in _PLURAL_LETTERS:
+        end -= 1
+    hashed: np.uint64 = token.hash if end == token.end else hash_of(data, token.start, end)
+    return hashed
 
 
-@kernel
+@lean_inlined
 def _is_repeat(tokens: t.Tokens, row: int) -> bool:
-    for earlier in range(row):  # noqa: SIM110
+    for earlier in range(row):
         if tokens[earlier].hash == tokens[row].hash and tokens[earlier].role >= t.SHAPE:
             return True
     return False
 
 
-@kernel
+@lean_inlined
 def _promote(tokens: t.Tokens, first: int, count: int) -> None:
-    """For a line with no word: use the known words of its header, and the shapes of its variables."""
+    """For a message with no word: use the shapes of its variables, and what the header has to say."""
     for row in range(count):
         token = tokens[row]
-        if (
-            row < first
-            and token.traits & (t.KNOWN | t.CODE)
-            or token.role == t.CONTEXT
-            and not token.traits & t.OPAQUE
-        ):
+        source = token.role == t.CONTEXT and not token.traits & t.LEVEL
+        telling = source or token.role == t.HINT or (first == count and token.traits & (t.KNOWN | t.CODE))
+        if telling and not token.traits & t.OPAQUE:
             token.role = t.WORD
-        elif row >= min(first, count - 1) and token.role != t.HINT:
-            token.role = t.SHAPE
-            token.hash = np.uint64(token.before & _SHAPE_MARKS | token.traits & t.PATH)
-            token.traits &= ~t.PLURAL
-        elif token.role == t.HINT:
-            token.role = t.WORD
+        elif row >= min(first, count - 1):
+            token.role, token.traits = t.SHAPE, token.traits & t.PATH
+            token.hash = np.uint64(token.before & _SHAPE_MARKS | token.traits | t.INK)
 
 
-@kernel
-def position(hashed: np.uint64, seed: np.uint64, index: int, width: int) -> np.uint64:
-    """The `index`-th bit of a token."""
-    key = scrambled(scrambled(hashed + seed))
-    step = scrambled(key) >> np.uint64(32)
-    turn = (
-        (key >> np.uint64(32)) + np.uint64(index) * (step + np.uint64(index) * np.uint64(0x9E3779B9))
-    ) & np.uint64(0xFFFFFFFF)
-    return (turn * np.uint64(width)) >> np.uint64(32)
+@lean_inlined
+def _set_bits(token: t.Token, seed: np.uint64, width: int, out: Bytes, offset: int) -> None:
+    key = scrambled(scrambled(token.hash + seed)) | np.uint64(1)
+    for _ in range(token.bits):
+        key *= GOLDEN
+        bit = ((key >> np.uint64(32)) * np.uint64(width)) >> np.uint64(32)
+        out[np.uint64(offset) + (bit >> np.uint64(3))] |= np.uint64(0x80) >> (bit & np.uint64(7))
 
 
-@kernel
+@lean_kernel
 def encode_lines(
     data: Bytes,
     start: Ints,
@@ -127,11 +127,18 @@ def encode_lines(
     tokens: t.Tokens,
     out: Bytes,
 ) -> None:
-    """`out` holds a row of zero bytes for each line."""
+    """`out` is all zeros, and has an equal share of bytes for each line."""
+    share = len(out) // max(len(start), 1)
     for line in range(len(start)):
         count = read_line(data, start[line], start[line] + length[line], table, tokens)
         for row in range(count + 1):
-            hashed = tokens[row].hash
-            for index in range(tokens[row].bits):
-                bit = position(hashed, seed, index, width)
-                out[line, bit >> np.uint64(3)] |= np.uint8(0x80 >> np.int64(bit & np.uint64(7)))
+            token = tokens[np.uint64(row)]
+            if token.bits:
+                _set_bits(token, seed, width, out, line * share)
+
+
+@lean_kernel
+def encode_tokens(tokens: t.Tokens, seed: np.uint64, width: int, out: Bytes) -> None:
+    """As `encode_lines`, with a share of `out` for each token."""
+    for row in range(len(tokens)):
+        _set_bits(tokens[row], seed, width, out, row * (len(out) // len(tokens)))

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamart.engine.arrays import NO_LABEL, Words, words_for
+from streamart.engine.arrays import NO_LABEL, Bytes, Words, words_for
 from streamart.formats.columns import Records, Spans
 from streamart.formats.decoder import Events, Feature
 from streamart.formats.header_fields import ids_and_labels
 from streamart.formats.screening import screen
 from streamart.formats.text import rendering
-from streamart.formats.text.bits import encode_lines, position, read_line
+from streamart.formats.text.bits import encode_lines, encode_tokens, read_line
 from streamart.formats.text.selection import Selection
 from streamart.formats.text.tokens import MAX_LINE_BYTES, Tokens, new_tokens
 from streamart.formats.text.vocabulary import vocabulary
@@ -30,11 +30,9 @@ class TextDecoder:
         """One row per value. A null or blank value has no set bit."""
         if self._selection:
             values = Spans.of([self._selection.apply(values[row] or b"") for row in range(len(values))])
-        width = self._encoding.width
-        out = np.zeros((len(values), 8 * words_for(width)), np.uint8)
-        encode_lines(
-            values.data, values.start, values.length, vocabulary(), self._seed, width, new_tokens(), out
-        )
+        out, width = self._no_bits(len(values)), self._encoding.width
+        data, start, length = values.data, values.start, values.length
+        encode_lines(data, start, length, vocabulary(), self._seed, width, new_tokens(), out.reshape(-1))
         return out.view(np.uint64)
 
     def decode(self, records: Records) -> Events:
@@ -54,20 +52,19 @@ class TextDecoder:
     def features(self, value: bytes) -> list[Feature]:
         """The tokens, and last WORDING, whose bits depend on all the words together."""
         line, tokens = self._read(value)
-        features = [
-            Feature(line[token["start"] : token["end"]].decode(errors="replace"), self._bits(token))
-            for token in tokens[:-1]
-        ]
-        wording = self._bits(tokens[-1])
+        out = self._no_bits(len(tokens))
+        encode_tokens(tokens, self._seed, self._encoding.width, out.reshape(-1))
+        *bits, wording = (tuple(np.flatnonzero(row).tolist()) for row in np.unpackbits(out, axis=1))
+        texts = (
+            line[token["start"] : token["end"]].tobytes().decode(errors="replace") for token in tokens[:-1]
+        )
+        features = list(map(Feature, texts, bits))
         return [*features, Feature(WORDING, wording)] if wording else features
 
-    def _read(self, value: bytes) -> tuple[bytes, Tokens]:
-        line, tokens = self._selection.apply(value[:MAX_LINE_BYTES]), new_tokens()
-        count = read_line(np.frombuffer(bytearray(line), np.uint8), 0, len(line), vocabulary(), tokens)
-        return line, tokens[: count + 1]
+    def _read(self, value: bytes) -> tuple[Bytes, Tokens]:
+        line = np.frombuffer(bytearray(self._selection.apply(value[:MAX_LINE_BYTES])), np.uint8)
+        tokens = new_tokens()
+        return line, tokens[: read_line(line, 0, len(line), vocabulary(), tokens) + 1]
 
-    def _bits(self, token: np.void) -> tuple[int, ...]:
-        width = self._encoding.width
-        return tuple(
-            {int(position(token["hash"], self._seed, index, width)) for index in range(token["bits"])}
-        )
+    def _no_bits(self, rows: int) -> Bytes:
+        return np.zeros((rows, 8 * words_for(self._encoding.width)), np.uint8)

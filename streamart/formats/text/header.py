@@ -5,72 +5,87 @@ can merge two messages. So the header grows only up to an anchor: a clock, a lev
 bracketed field or a source.
 """
 
-from streamart.engine.jit import kernel
+from streamart.engine.jit import lean_inlined
 from streamart.formats.text import tokens as t
+from streamart.formats.text.vocabulary import hash_of_short
 
 _MAX_HEADER_TOKENS = 48
 _MAX_LOOSE_WORDS = 4
 _SEPARATORS = t.COLON | t.DASH | t.CLOSE | t.COLUMN
+_LEVEL_LETTERS = tuple(map(hash_of_short, "vdiwef"))
+_SENTENCE = t.CAPITAL | t.LOWER | t.KNOWN
 _SHORTEST_DATE = 6
 _SHORTEST_DATE_AND_TIME = 17
 
 
-@kernel
+@lean_inlined
 def mark_header(tokens: t.Tokens, count: int) -> int:
     """Give the header's tokens their roles, and return their number."""
-    end = loose = 0  # `loose` counts the words since `end`
-    stamped = False
+    end = loose = 0  # `loose` counts the words since `end`, which only a later anchor adds to the header
+    stamped = clocked = tagged = False
     level = source = host = -1
     for row in range(min(count, _MAX_HEADER_TOKENS)):
-        token, previous = tokens[row], tokens[max(row - 1, 0)]
-        traits = token.traits
-        if token.before & t.NEWLINE and row or (traits & t.QUOTED and not traits & t.OPAQUE):
+        token, previous, following = tokens[row], tokens[max(row - 1, 0)], tokens[row + 1]
+        traits, begun = token.traits, stamped or level >= 0
+        inside = 0 < row == end and previous.depth and token.spaced and not token.before & t.CLOSE
+        if (row and token.before & t.NEWLINE) or (traits & (t.QUOTED | t.OPAQUE) == t.QUOTED and not inside):
             break
-        if traits & t.CLOCK and not token.before & t.EQUALS and (loose == 0 or _is_dated(token, previous)):
-            end, loose, stamped = row + 1, 0, True
-            host = row + 1 if level < 0 and token.depth == 0 and _host_follows(tokens, row, count) else host
+        if traits & t.CLOCK and not token.before & t.EQUALS:
+            if loose and (clocked or level >= 0 or not _is_late_timestamp(token, previous, tokens[end])):
+                continue
+            end, loose, stamped, clocked = row + 1, 0, True, True
+            if level < 0 and token.depth == 0 and _host_follows(tokens, row, count):
+                host = row + 1
         elif row == host:
             end = row + 1
         elif level < 0 and _is_level(token, stamped, loose) and (source < 0 or loose == 0 or token.depth):
             end, loose, level = row + 1, 0, row
-            if token.end - token.start == 1 and tokens[row + 1].after & (t.COLON | t.PAREN):
-                source = host = row + 1  # logcat's tag
-        elif token.depth and not traits & t.QUOTED:
-            if token.spaced == 0 and loose and level >= 0:
+            if token.end - token.start == 1 and following.after & (t.COLON | t.PAREN):
+                end, source = row + 2, row + 1  # logcat's tag
                 break
-            if loose == 0 and (stamped or level >= 0) and (row == end or token.spaced == 0 or source < 0):
+        elif token.depth and (inside or not traits & t.QUOTED):
+            # Behind a level, slot[3] may be the message, unless a host stands before it.
+            placed = row > end if level < 0 else row > end + 1 and not tokens[end].traits & t.CAPITAL
+            if begun and placed and source < 0 and _is_process_id(token):
+                end, loose, source, tagged = row + 1, 0, row - 1, True
+            elif (loose and level >= 0) or _is_verdict(token):
+                break
+            elif begun and loose == 0 and (level >= 0 or not tagged):
                 end = row + 1
-            elif stamped and level < 0 and _is_process_id(token):
-                end, loose, source = row + 1, 0, end
         elif traits & (t.OPAQUE | t.LITERAL):
             stamped |= loose == 0 and traits & t.NUMBER != 0 and token.end - token.start >= _SHORTEST_DATE
             closes = token.after & _SEPARATORS or (row == end and (traits & t.LITERAL or token.spaced))
-            if stamped and loose == 0 and closes and not traits & t.QUOTED:
+            if stamped and loose == 0 and closes and not (tagged or traits & t.QUOTED):
                 end = row + 1
-        elif (stamped or level >= 0) and source < 0 and _is_source(token, previous, loose):
+        elif begun and source < 0 and _is_logger(token, previous, loose):
             end, loose, source = row + 1, 0, row
-        elif token.after & t.EQUALS or token.before & t.EQUALS:
+        elif begun and loose == 0 and _is_column(token):
+            end = row + 1
+        elif (token.before | token.after) & t.EQUALS:
             if level >= 0 or traits & (t.LEVEL_KEY | t.MESSAGE_KEY):
                 break
             loose = max(loose, 1)
         else:
             loose += 1
             user = token.before & t.DASH and token.after & t.SQUARE  # in an access log
-            if (traits & t.PROSE and not user) or loose > (_MAX_LOOSE_WORDS if level < 0 else 1):
+            program = row == host + 1 and host >= 0 and token.touches & t.OPEN
+            if (traits & t.PROSE and not (user or program)) or loose > (_MAX_LOOSE_WORDS if level < 0 else 2):
                 break
 
     end = min(end, count)
     for row in range(end):
-        tokens[row].role = t.CONTEXT if row == level or row == source else t.HEADER  # noqa: SIM109
+        tokens[row].role = t.CONTEXT if row in (level, source) else t.HEADER
     return end
 
 
-@kernel
-def _is_dated(clock: t.Token, previous: t.Token) -> bool:
-    return bool(previous.traits & t.NUMBER or clock.end - clock.start >= _SHORTEST_DATE_AND_TIME)
+@lean_inlined
+def _is_late_timestamp(clock: t.Token, previous: t.Token, opening: t.Token) -> bool:
+    """Behind words, a clock needs a date, and the words must not start like a sentence."""
+    dated = previous.traits & t.NUMBER or clock.end - clock.start >= _SHORTEST_DATE_AND_TIME
+    return bool(dated and opening.traits & _SENTENCE != _SENTENCE)
 
 
-@kernel
+@lean_inlined
 def _host_follows(tokens: t.Tokens, clock: int, count: int) -> bool:
     """Whether this clock is followed by a host, as in syslog."""
     if clock + 2 >= count:
@@ -78,24 +93,27 @@ def _host_follows(tokens: t.Tokens, clock: int, count: int) -> bool:
     host, tag = tokens[clock + 1], tokens[clock + 2]
     if host.before != t.SPACE or host.after != t.SPACE or host.traits & (t.LEVEL | t.LITERAL | t.GRAMMAR):
         return False
-    if host.traits & t.CAPITAL and host.traits & t.KNOWN:
+    if host.traits & _SENTENCE == _SENTENCE:
         return False
     if clock >= 2 and tokens[clock - 2].traits & t.MONTH:
         return True
     if clock == 2 and tokens[0].before & t.ANGLE:  # RFC 5424 starts with <priority>version
         return True
+    if tag.traits & _SENTENCE == _SENTENCE:
+        return not host.traits & (t.PROSE | t.CODE | t.UPPER)  # a sentence starts behind it
     dated = tokens[clock].end - tokens[clock].start >= _SHORTEST_DATE_AND_TIME
-    return bool(dated and tag.touches & (t.COLON | t.SQUARE) and not (host.traits | tag.traits) & t.PROSE)
+    phrase = host.traits & tag.traits & t.KNOWN and not host.traits & t.USUAL_NAME
+    return bool(dated and tag.touches & t.COLON and not phrase and not (host.traits | tag.traits) & t.PROSE)
 
 
-@kernel
+@lean_inlined
 def _is_level(token: t.Token, stamped: bool, loose: int) -> bool:
     traits = token.traits
-    if (token.before | token.after) & t.EQUALS and not token.after & t.SPACE or token.before & t.EQUALS:
+    if token.before & t.EQUALS or token.touches & t.EQUALS:
         return False
     if not traits & (t.LEVEL | t.ALSO_LEVEL):
-        letter = token.end - token.start == 1 and traits & t.UPPER and token.depth == 0
-        return bool(letter and stamped and loose == 0 and not traits & t.GRAMMAR and token.touches == t.SPACE)
+        letter = token.hash in _LEVEL_LETTERS and traits & t.UPPER and token.depth == 0
+        return bool(letter and stamped and loose == 0 and token.touches == t.SPACE)
     if token.depth:
         return bool(token.before & (t.OPEN | t.COLON) and token.after & t.CLOSE and (stamped or loose == 0))
     if not traits & t.LOWER:
@@ -106,20 +124,33 @@ def _is_level(token: t.Token, stamped: bool, loose: int) -> bool:
     )
 
 
-@kernel
+@lean_inlined
 def _is_process_id(token: t.Token) -> bool:
     """As in sshd[812]."""
-    glued = token.before & t.SQUARE and not token.before & t.SPACE
+    glued = token.before & (t.SQUARE | t.SPACE | t.EQUALS) == t.SQUARE
     return bool(glued and token.traits & t.NUMBER and token.touches & t.CLOSE)
 
 
-@kernel
-def _is_source(token: t.Token, previous: t.Token, loose: int) -> bool:
-    """A dotted logger, or a field with the same separator on both sides."""
-    if token.touches & (t.PAREN | t.EQUALS):
+@lean_inlined
+def _is_verdict(token: t.Token) -> bool:
+    """As in [ OK ] or [FAILED]."""
+    traits = token.traits
+    alone = token.before & t.OPEN and token.after & t.CLOSE and not traits & t.LEVEL
+    return bool(alone and (traits & t.FAILURE or traits & (t.STATE | t.LOWER) == t.STATE))
+
+
+@lean_inlined
+def _is_logger(token: t.Token, previous: t.Token, loose: int) -> bool:
+    """A dotted name before a separator. One word between a level and it is the thread."""
+    if token.traits & (t.DOT | t.STATE) != t.DOT or token.touches & (t.PAREN | t.EQUALS):
         return False
-    if token.traits & t.DOT and token.after & (_SEPARATORS | t.SQUARE):
-        return loose == 0 or (loose == 1 and not previous.traits & t.CAPITAL and token.after & t.DASH != 0)
-    return bool(
-        loose == 0 and token.before & token.after & (t.COLUMN | t.DASH) and not token.traits & t.PROSE
-    )
+    if loose == 0:
+        return bool(token.after & (_SEPARATORS | t.SQUARE))
+    return bool(loose == 1 and not previous.traits & t.CAPITAL and token.after & t.DASH)
+
+
+@lean_inlined
+def _is_column(token: t.Token) -> bool:
+    """A name with the same separator on both sides. A known word there may be the message."""
+    name = token.traits & t.USUAL_NAME or not token.traits & (t.KNOWN | t.CODE)
+    return bool(name and token.before & token.after & (t.COLUMN | t.DASH))

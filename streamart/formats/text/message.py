@@ -2,22 +2,25 @@
 
 import numpy as np
 
-from streamart.engine.jit import kernel
+from streamart.engine.jit import lean_inlined
 from streamart.formats.text import tokens as t
+from streamart.formats.text.vocabulary import hash_of_short
 
 _NO_VALUE = t.UNSPACED
 _LONGEST_NAME = 7
+_LONGEST_ACRONYM = 14
+_TO = hash_of_short("to")
 _COMPOUND = t.JOINER | t.UNDERSCORE
 _FIXED = t.KNOWN | t.CODE
 _GLUED_COLON = t.INK | t.COLON
 _SEPARATORS = t.COMMA | t.SEMICOLON
 
 
-@kernel
+@lean_inlined
 def mark_message(tokens: t.Tokens, first: int, count: int) -> None:
     """Give the tokens from `first` on their roles."""
     floor = _NO_VALUE  # the depth of the key or the quotation whose value is being read
-    words = free_words = known = unsure = 0
+    words = free_words = known = unsure = keys = 0
     titled = secret = keyed = False
     # The closing row has no traits, so it can stand for the tokens before the first.
     previous = earlier = tokens[count]
@@ -39,7 +42,13 @@ def mark_message(tokens: t.Tokens, first: int, count: int) -> None:
             role = _value_role(token, previous)
         elif is_key:
             keyed, role = True, t.VARIABLE if traits & t.OPAQUE else t.KEY
-        elif token.before & t.QUOTE and traits & t.QUOTED and not is_title and not _speaks(token, words):
+            keys += 1
+        elif (
+            token.before & t.QUOTE
+            and traits & t.QUOTED
+            and not is_title
+            and not _speaks(token, words, row == first)
+        ):
             floor, secret = token.depth - 1, False
         else:
             role = _role(token, previous, earlier, tokens[np.uint64(row + 1)], words == 0 or is_title)
@@ -51,8 +60,11 @@ def mark_message(tokens: t.Tokens, first: int, count: int) -> None:
         earlier, previous = previous, token
 
     if unsure or titled:
+        known += 0 if titled else keys
         # Where few words are known, the line is in another language or a jargon, and the rest are words too.
         unsure_role = t.WORD if known <= 1 or unsure > known else t.NAME
+        if known < 3 and tokens[first].role == t.UNSURE:
+            tokens[first].role = t.WORD  # "fsck completed in"
         key_role = t.HINT if titled and known and not free_words else t.KEY
         for row in range(first, count):
             token = tokens[np.uint64(row)]
@@ -60,12 +72,12 @@ def mark_message(tokens: t.Tokens, first: int, count: int) -> None:
             token.role = unsure_role if role == t.UNSURE else key_role if role == t.KEY else role
 
 
-@kernel
+@lean_inlined
 def _is_quoted_alone(token: t.Token) -> bool:
     return bool(token.before & t.QUOTE and token.touches & t.QUOTE)
 
 
-@kernel
+@lean_inlined
 def _is_key(token: t.Token) -> bool:
     """As in key=value, key = value or {"key": value}."""
     if not token.after & (t.EQUALS | t.UNQUOTE):
@@ -75,13 +87,13 @@ def _is_key(token: t.Token) -> bool:
     return bool(token.after & t.EQUALS and token.touches & (t.EQUALS | t.SPACE))
 
 
-@kernel
+@lean_inlined
 def _key_depth(key: t.Token) -> int:
     depth: int = key.depth - _is_quoted_alone(key)
     return depth
 
 
-@kernel
+@lean_inlined
 def _is_value(token: t.Token, is_key: bool, key: t.Token) -> bool:
     """Whether the token behind a key belongs to it. It does not if the value is empty."""
     if (_key_depth(token) if is_key else token.depth) > _key_depth(key):
@@ -91,16 +103,17 @@ def _is_value(token: t.Token, is_key: bool, key: t.Token) -> bool:
     return not (is_key and token.before & _SEPARATORS)
 
 
-@kernel
+@lean_inlined
 def _ends_value(token: t.Token, is_key: bool, floor: int, secret: bool) -> bool:
     if token.spaced <= floor:
-        return True
+        surname = token.traits & (t.CAPITAL | t.LOWER | t.OPAQUE | _FIXED) == t.CAPITAL | t.LOWER
+        return bool(is_key or not surname or token.before != t.SPACE or token.touches & t.COLON)
     if is_key:
         return bool(_key_depth(token) <= floor and (token.before & _SEPARATORS or not secret))
     return bool(token.traits & t.WIDE and token.depth <= floor and not secret)
 
 
-@kernel
+@lean_inlined
 def _value_role(value: t.Token, key: t.Token) -> int:
     """A value is a variable, but status=failed must not hide among status=ok."""
     if key.traits & t.LEVEL_KEY:
@@ -109,17 +122,19 @@ def _value_role(value: t.Token, key: t.Token) -> int:
     return t.WORD if value.traits & t.FAILURE and alone and not key.traits & t.SECRET else t.VARIABLE
 
 
-@kernel
-def _speaks(token: t.Token, words: int) -> bool:
+@lean_inlined
+def _speaks(token: t.Token, words: int, first: bool) -> bool:
     """Whether the quotation that this token opens is the message itself, as in klog and access logs."""
-    return bool(words == 0 and token.traits & _FIXED and not token.touches & t.QUOTE)
+    if token.touches & t.QUOTE:
+        return bool(first and token.traits & t.STATE)
+    return bool(first or (words == 0 and token.traits & _FIXED))
 
 
-@kernel
+@lean_inlined
 def _role(token: t.Token, previous: t.Token, earlier: t.Token, following: t.Token, opens: bool) -> int:
     """The role of a token in running text. `opens` says that no word came before it."""
     traits = token.traits
-    if traits & t.OPAQUE or _is_literal(token, previous):
+    if traits & t.OPAQUE or _is_literal(token, previous, following):
         return t.VARIABLE
     if traits & t.DOT:
         call = token.touches & t.PAREN
@@ -128,17 +143,19 @@ def _role(token: t.Token, previous: t.Token, earlier: t.Token, following: t.Toke
         return t.WORD if code and not frame and not previous.traits & (t.PERSON | t.SECRET) else t.VARIABLE
     if (previous.traits | earlier.traits) & t.SECRET and _is_secret(token, previous, earlier):
         return t.VARIABLE
+    if earlier.traits & t.MODAL and previous.hash == _TO:
+        return t.WORD
     if previous.traits & (t.KIND | t.LEAD) and _is_announced(token, previous, earlier, following):
         return t.NAME
-    if token.after != t.SPACE and not opens and _is_item(token, previous):
+    if token.after != t.SPACE and not (opens and traits & _FIXED) and _is_item(token, previous):
         return t.HINT if traits & t.UNIT and token.end - token.start == 1 else t.NAME  # file(s)
     if traits & _FIXED or token.touches & t.PAREN:
         return t.WORD
     return _unknown_role(token, previous, following, opens)
 
 
-@kernel
-def _is_literal(token: t.Token, previous: t.Token) -> bool:
+@lean_inlined
+def _is_literal(token: t.Token, previous: t.Token, following: t.Token) -> bool:
     """A value without a digit: a month, a unit, @name, or part of an address such as fe80::ab or pkg1:all."""
     traits, before = token.traits, token.before
     if traits & t.LITERAL and (traits & t.CAPITAL or not traits & t.GRAMMAR):
@@ -146,12 +163,19 @@ def _is_literal(token: t.Token, previous: t.Token) -> bool:
     if (traits & t.UNIT and previous.traits & t.DIGIT) or before & (t.SIGIL | t.QUOTE) == t.SIGIL:
         return True
     if before == _GLUED_COLON:
+        suffix = previous.role in (t.VARIABLE, t.NAME, t.UNSURE) and _ends_phrase(token, following)
         wordy = traits & (t.STATE | t.CAPITAL | t.CODE | t.WIDE) or token.after == _GLUED_COLON
-        return bool(not traits & t.NOT_HEX or (previous.role < t.HINT and not wordy))
-    return bool(token.after == _GLUED_COLON and not traits & (t.NOT_HEX | t.KNOWN))
+        return bool(not traits & t.NOT_HEX or (suffix and not wordy))
+    return bool(token.after == _GLUED_COLON and not traits & t.NOT_HEX and not traits & t.STATE)
 
 
-@kernel
+@lean_inlined
+def _ends_phrase(token: t.Token, following: t.Token) -> bool:
+    """Whether no plain noun follows, with which this token would form a compound."""
+    return bool(token.after != t.SPACE or following.traits & (t.KNOWN | t.PROSE) != t.KNOWN)
+
+
+@lean_inlined
 def _is_secret(token: t.Token, previous: t.Token, earlier: t.Token) -> bool:
     """As in password: X, --token X or Bearer X; or its owner, as in password for X."""
     if token.traits & (t.GRAMMAR | t.FAILURE) or token.before & _SEPARATORS:
@@ -159,16 +183,18 @@ def _is_secret(token: t.Token, previous: t.Token, earlier: t.Token) -> bool:
     if not previous.traits & t.SECRET:
         owner = previous.traits & t.LEAD and not token.traits & t.STATE
         return bool(owner or (previous.traits & t.GRAMMAR and not token.traits & t.KNOWN))
-    return bool(token.before & t.COLON or previous.before & t.DASH or not token.traits & t.KNOWN)
+    scheme = previous.role == t.VARIABLE and previous.before & t.COLON  # Authorization: Bearer X
+    flagged = token.before & t.COLON or previous.before & t.DASH or scheme
+    return bool(flagged or not token.traits & t.KNOWN)
 
 
-@kernel
+@lean_inlined
 def _is_announced(token: t.Token, previous: t.Token, earlier: t.Token, following: t.Token) -> bool:
     """Whether the word before says that this one is a name, even if it is in the vocabulary."""
     traits = token.traits
     if traits & t.PROSE or token.before & ~(t.SPACE | _GLUED_COLON):
         return False
-    last = token.after != t.SPACE or following.traits & (t.KNOWN | t.PROSE) != t.KNOWN
+    last = _ends_phrase(token, following)
     if not previous.traits & t.KIND:
         return bool(traits & t.USUAL_NAME and last)
     labelled = token.before & t.COLON and (last or following.touches & t.COLON)
@@ -179,37 +205,42 @@ def _is_announced(token: t.Token, previous: t.Token, earlier: t.Token, following
     return bool((traits & (t.PLURAL | t.USUAL_NAME) and last) or (labelled and not traits & t.CODE))
 
 
-@kernel
+@lean_inlined
 def _is_item(token: t.Token, previous: t.Token) -> bool:
     """Whether the token stands alone in brackets, or in a list."""
     before, after, traits = token.before, token.after, token.traits
     if not after & (t.COMMA | t.CLOSE | t.END | t.ANGLE) or token.touches & (t.PAREN | t.COLON):
         return False
-    if traits & (t.FAILURE | t.WIDE):
+    if traits & (t.PROSE | t.WIDE):
         return False
-    listed = after & t.COMMA and not traits & t.PROSE
     if before & t.OPEN:
         return bool(before & t.SQUARE or not before & t.SPACE or after & t.COMMA)
     if before & t.COLON:
-        return bool(previous.traits & t.PLURAL or listed)
+        return bool(previous.traits & t.PLURAL or after & t.COMMA)
     if before & t.COMMA:
-        return bool((previous.role == t.NAME and not traits & t.PROSE) or token.depth or listed)
+        listed = previous.role < t.HINT and (previous.before & (t.COMMA | t.COLON) or token.depth)
+        return bool(listed or after & t.COMMA)
     return bool(before & after & t.ANGLE)
 
 
-@kernel
+@lean_inlined
 def _unknown_role(token: t.Token, previous: t.Token, following: t.Token, opens: bool) -> int:
     traits = token.traits
     if not traits & (t.LOWER | t.UPPER):
         return t.WORD  # the vocabulary says nothing about other scripts
-    if opens:
-        subject = token.after == t.SPACE and following.traits & t.PROSE and traits & t.LOWER
-        return t.UNSURE if subject and not traits & t.UNDERSCORE else t.WORD
-    if traits & _COMPOUND:
+    if following.traits & t.DEED and token.after == t.SPACE:
         return t.NAME
-    if token.before != t.SPACE or previous.traits & (t.LEAD | t.KIND | t.DIGIT):
+    if opens and not (traits & t.JOINER and token.after == t.SPACE):
+        subject = token.after == t.SPACE and following.traits & t.PROSE and not following.traits & t.FAILURE
+        return t.UNSURE if subject and traits & t.LOWER and not traits & t.UNDERSCORE else t.WORD
+    if traits & _COMPOUND:
+        label = traits & t.UNDERSCORE and token.touches & t.COLON and token.after & t.SPACE
+        return t.WORD if label else t.NAME
+    if previous.traits & (t.LEAD | t.KIND):
         return t.UNSURE
     length = token.end - token.start
-    acronym = not traits & t.LOWER and 1 < length <= _LONGEST_NAME
+    if not traits & t.LOWER and 1 < length <= _LONGEST_ACRONYM:
+        return t.WORD
+    verb = previous.traits & t.MODAL and previous.traits & t.GRAMMAR
     long = length > _LONGEST_NAME and not traits & t.UPPER and not previous.traits & t.STATE
-    return t.WORD if acronym or long else t.UNSURE
+    return t.WORD if token.before == t.SPACE and (verb or long) else t.UNSURE

@@ -7,7 +7,7 @@ from streamart.formats.decoder import WILDCARD
 from streamart.model.spec import Encoding, flag
 
 # Python's regular expressions backtrack, and a time limit would make the bits depend on the machine.
-MAX_MATCHED_BYTES = 4096
+MAX_MATCHED_BYTES = 2048
 _GROUP = "message"
 
 

@@ -3,30 +3,14 @@
 import numpy as np
 
 from streamart.engine.arrays import Bytes, Words
-from streamart.engine.jit import kernel
+from streamart.engine.jit import lean_inlined
 from streamart.formats.text import tokens as t
-from streamart.formats.text.vocabulary import hash_of, look_up
+from streamart.formats.text.characters import BYTE_TRAITS
+from streamart.formats.text.vocabulary import hash_of, hash_of_short, look_up
 
-_SMALL_D = ord("d")
+_SMALL_D, _SMALL_S = b"ds"
 _LONGEST_WORD = 24
 _LONGEST_IDENTIFIER = 160
-
-
-def _byte_traits() -> np.typing.NDArray[np.int32]:
-    table = np.zeros(256, np.int32)
-    for members, traits in [
-        (b"abcdefghijklmnopqrstuvwxyz", t.LOWER),
-        (b"ABCDEFGHIJKLMNOPQRSTUVWXYZ", t.UPPER),
-        (b"ghijklmnopqrstuvwxyzGHIJKLMNOPQRSTUVWXYZ", t.NOT_HEX),
-        (b"0123456789", t.DIGIT),
-        (bytes([*range(0x80, 0xC0), *range(0xC3, 0xE0)]), t.ACCENT | t.NOT_HEX),
-        (b"/\\@", t.PATH),
-        (b".", t.DOT),
-        (b"-+$%~#", t.JOINER),
-        (b"_", t.UNDERSCORE),
-    ]:
-        table[list(members)] |= traits
-    return table
 
 
 def _endings(text: str) -> tuple[tuple[np.uint64, np.uint64], ...]:
@@ -37,19 +21,19 @@ def _endings(text: str) -> tuple[tuple[np.uint64, np.uint64], ...]:
     )
 
 
-# Zero for a byte that ends a token.
-BYTE_TRAITS = _byte_traits()
+_PREFIXES = tuple(map(hash_of_short, ["re", "un", "de"]))
+_DOERS = tuple(map(hash_of_short, ["er", "or"]))
 _VERB_ENDINGS = _endings("ed ing")
-_OTHER_ENDINGS = _endings("tion sion ions ment ness able ible ity ize ous ful less ally ely tly sly")
+_OTHER_ENDINGS = _endings("tion sion ions ment ness able ible ity ize ous ful less ally ely tly sly lly")
 
 
-@kernel
+@lean_inlined
 def spelled(data: Bytes, start: int, end: int, traits: int, table: Words) -> int:
     """More traits for a token with no digit or slash that the vocabulary does not hold."""
     if end - start > _LONGEST_IDENTIFIER:
         return t.OPAQUE
-    # The last part starts behind the last dot, dash or underscore, and the last hump at its last capital.
-    part = hump = first_end = start
+    # The last piece starts behind the last dot, dash or underscore, and the last hump at its last capital.
+    piece = hump = first_end = start
     capitals = flips = previous = 0
     for at in range(start, end):
         byte = BYTE_TRAITS[data[np.uint64(at)]]
@@ -57,7 +41,7 @@ def spelled(data: Bytes, start: int, end: int, traits: int, table: Words) -> int
         flips += ((byte | previous) & (t.UPPER | t.LOWER)) == t.UPPER | t.LOWER
         if byte & (t.DOT | t.JOINER | t.UNDERSCORE):
             first_end = at if first_end == start else first_end
-            part = hump = at + 1
+            piece = hump = at + 1
         elif byte & t.UPPER and previous & t.LOWER:
             hump = at
         previous = byte
@@ -70,22 +54,43 @@ def spelled(data: Bytes, start: int, end: int, traits: int, table: Words) -> int
             return t.CODE
         if not traits & t.ACCENT and (length > _LONGEST_WORD or (length >= 4 and not traits & t.NOT_HEX)):
             return t.OPAQUE
-        return _by_ending(data, start, end)
+        return _by_ending(data, start, end) or _by_stem(data, start, end, table)
 
     last = look_up(table, hash_of(data, hump, end)) or _by_ending(data, hump, end)
     label = last & (t.SECRET | t.PERSON | t.KIND)  # db_password and userName announce what password does
+    if not last and length >= 16 and traits & t.LOWER and 4 * capitals >= length:
+        return t.OPAQUE
     outcome = last & t.FAILURE or (last & t.STATE and data[end - 1] | 0x20 == _SMALL_D)
     if traits & t.DOT:
         # Hosts and files end in small letters; classes, methods and constants do not.
         capital = BYTE_TRAITS[data[hump]] & t.UPPER and traits & t.LOWER
-        code = outcome or (capital and (hump > part or last & t.KNOWN or traits & t.UNDERSCORE))
-        return label | (t.CODE if code else last & t.STATE)
-    if hump > part or last & t.STATE or (traits & t.UNDERSCORE and traits & t.UPPER):
+        if last & t.LEVEL and BYTE_TRAITS[data[end - 1]] & t.UPPER:
+            return 0  # app.ERROR
+        if outcome:
+            return t.CODE | t.STATE
+        if capital and (hump > piece or last & t.KNOWN or traits & t.UNDERSCORE):
+            return label | t.CODE
+        return label | (last & t.STATE)
+    if hump > piece or last & t.STATE or (traits & t.UNDERSCORE and traits & t.UPPER):
         return label | t.CODE
     return label | (t.CODE if look_up(table, hash_of(data, start, first_end)) & t.GRAMMAR else 0)
 
 
-@kernel
+@lean_inlined
+def _by_stem(data: Bytes, start: int, end: int, table: Words) -> int:
+    """Known, if a prefix or an ending was added to a known word: rejoin, unpin, fetchers."""
+    if end - start < 6:
+        return 0
+    stem_end = end - (data[end - 1] == _SMALL_S)
+    if hash_of(data, start, start + 2) in _PREFIXES:
+        return look_up(table, hash_of(data, start + 2, end)) & (t.KNOWN | t.STATE)
+    if hash_of(data, stem_end - 2, stem_end) not in _DOERS:
+        return 0
+    with_e = look_up(table, hash_of(data, start, stem_end - 1))
+    return (with_e | look_up(table, hash_of(data, start, stem_end - 2))) & t.KNOWN
+
+
+@lean_inlined
 def _by_ending(data: Bytes, start: int, end: int) -> int:
     if end - start < 6:
         return 0

@@ -44,26 +44,28 @@ MESSAGE_KEY = 1 << 13
 LEVEL_KEY = 1 << 14
 ALSO_LEVEL = 1 << 15  # a level only in capitals or brackets
 USUAL_NAME = 1 << 16  # a word that is often the name of a service or an environment
+MODAL = 1 << 17  # a verb follows, perhaps after "to"
+DEED = 1 << 18  # a person comes before it
 PROSE = GRAMMAR | STATE
-VOCABULARY = (1 << 17) - 1
+VOCABULARY = (1 << 19) - 1
 
 # Traits, from the bytes.
-LOWER = 1 << 17
-UPPER = 1 << 18
-DIGIT = 1 << 19
-ACCENT = 1 << 20  # part of a two-byte character
-NOT_HEX = 1 << 21
-PATH = 1 << 22
-DOT = 1 << 23
-JOINER = 1 << 24
-UNDERSCORE = 1 << 25
-CAPITAL = 1 << 26  # starts with a capital
-NUMBER = 1 << 27  # starts with a digit
-CLOCK = 1 << 28
-CODE = 1 << 29  # spelled like a name in source code
-OPAQUE = 1 << 30  # a value, wherever it stands
-WIDE = 1 << 31  # in a script that may do without spaces
-QUOTED = 1 << 32
+LOWER = 1 << 19
+UPPER = 1 << 20
+DIGIT = 1 << 21
+ACCENT = 1 << 22  # part of a two-byte character
+NOT_HEX = 1 << 23
+PATH = 1 << 24
+DOT = 1 << 25
+JOINER = 1 << 26
+UNDERSCORE = 1 << 27
+CAPITAL = 1 << 28  # starts with a capital
+NUMBER = 1 << 29  # starts with a digit
+CLOCK = 1 << 30
+CODE = 1 << 31  # spelled like a name in source code
+OPAQUE = 1 << 32  # a value, wherever it stands
+WIDE = 1 << 33  # in a script that may do without spaces
+QUOTED = 1 << 34
 
 # Marks.
 SPACE = 1 << 0

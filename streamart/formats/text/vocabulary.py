@@ -1,19 +1,19 @@
 """What the encoder knows about words. Any edit, here or in common_words.txt, makes a new encoder version."""
 
 from collections import defaultdict
-from functools import cache
+from functools import cache, reduce
 from importlib.resources import files
 
 import numpy as np
 
 from streamart.engine.arrays import Bytes, Ints, Words
-from streamart.engine.jit import inlined, kernel
+from streamart.engine.jit import lean_inlined, lean_kernel
 from streamart.formats.columns import Spans
 from streamart.formats.text import tokens as t
 
 _SLOT_BITS = 14
 _TRAITS = np.uint64(t.VOCABULARY)
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 _PREPOSITIONS = "as at by for from in into of on onto to via with"
 _CLASSES = {
@@ -21,33 +21,39 @@ _CLASSES = {
         being between but can cannot could did do does during each had has have if is it its may might must
         no nor not now only or should since so still such than that the then there this too until was
         were when where which while will without would yet nicht kein keine non pas ne não niet inte не""",
-    t.STATE: """accept acquire active add alive allow attach available bad begin bind built busy cancel clean
-        clear close commit complete connect create delete deny detach disable disconnect done down drop
-        empty enable end enter exist exit expire finish found free full get good healthy hit idle inactive
-        init insert install join kill leave left load lock login logout made miss mount new off offline ok
-        okay old online open out pass pause put read ready receive reject release reload remove reset
-        restart resume retry rollback run save send sent set shutdown slow stale start startup stop success
-        successful suspend unknown unload unlock unmount up update upgrade valid write written""",
-    t.STATE | t.FAILURE: """aborted crash crashed denied err error fail failed failure fatal forbidden illegal
-        invalid lost panic refused rejected timeout unauthorized unavailable unhealthy unreachable""",
+    t.STATE: """absent accept acquire active add alive allow attach available bad begin bind built busy cancel
+        clean clear close commit complete connect create delete deny detach disable disconnect done down
+        drop empty enable end enter exist exit expire finish found free full get good healthy high hit idle
+        inactive init insert install join kill leave left load lock login logout low made miss mount
+        negative new off offline ok okay old online open out pass pause positive present put read ready
+        receive reject release reload remove reset restart resume retry rollback run save send sent set
+        shutdown slow stale start startup stop success successful suspend unknown unload unlock unmount up
+        update upgrade valid write written""",
+    t.STATE | t.FAILURE: """aborted crash crashed denied err error exception fail failed failure fatal
+        forbidden illegal invalid lost panic refused rejected timeout unauthorized unavailable unhealthy
+        unreachable""",
+    t.MODAL: "about cannot fail failed need not unable want",
+    t.MODAL | t.STATE: "attempting going preparing trying",
+    t.DEED | t.STATE: "joined left logged signed",
     t.LEVEL: "crit dbg debug emerg err error fatal inf info notice panic warn warning wrn",
-    t.ALSO_LEVEL: """alert context critical detail fine finer finest hint information log note severe statement
-        trace verbose""",
+    t.ALSO_LEVEL: """alert context critical detail fine finer finest hint information log note severe
+        statement trace verbose""",
     t.USUAL_NAME: """analytics auth backend backup billing catalog checkout default dev development frontend
         gateway inventory logging mail marketing monitoring news pricing prod production search shipping
         staging testing web""",
     t.LITERAL: """true false null nil nan undefined mon tue wed thu fri sat sun monday tuesday wednesday
         thursday friday saturday sunday am pm utc gmt cet cest eet eest bst msk ist jst kst aest aedt est edt
-        cst cdt mst mdt pst pdt""",
+        cst cdt mst mdt pst pdt usd eur gbp jpy cny inr chf cad aud brl""",
     t.LITERAL | t.MONTH: """jan feb mar apr may jun jul aug sep sept oct nov dec january february march april
         june july august september october november december""",
     t.UNIT: """b kb mb gb tb pb kib mib gib tib k m g byte kbps mbps gbps hz khz mhz ghz ns us µs μs ms s sec
         msec usec nanosecond microsecond millisecond second min minute h hr hour d day week""",
     t.LEAD: f"{_PREPOSITIONS} bad illegal invalid new such unknown",
-    t.PERSON | t.KIND: """user username host hostname benutzer utilisateur usuario usuário utente gebruiker
+    t.PERSON
+    | t.KIND: """user username host id name hostname benutzer utilisateur usuario usuário utente gebruiker
         пользователь пользователя Пользователь""",
     t.KIND: """account app application bucket channel client cluster collection container customer database db
-        deployment device domain group id index interface job key member module name namespace node package
+        deployment device domain group index interface job key member module namespace node package
         peer plugin pod pool project queue region relation role schema server service stream table task team
         tenant topic volume worker zone""",
     t.SECRET: """apikey authorization basic bearer cookie credential key pass passphrase passwd password pin
@@ -82,18 +88,24 @@ def _plural(word: str) -> str:
     return word + ("es" if word.endswith(("s", "x", "ch", "sh")) else "s")
 
 
-@kernel
+def hash_of_short(word: str) -> np.uint64:
+    """What `hash_of` gives for a word of a few small letters."""
+    return np.uint64(reduce(lambda hashed, byte: (hashed << 7) + byte, word.encode(), 0))
+
+
+@lean_inlined
 def extended(hashed: np.uint64, byte: np.uint8) -> np.uint64:
     """One step of a word's hash. It has no multiplication, which would set the pace of the byte loop."""
-    return ((hashed << np.uint64(7)) | (hashed >> np.uint64(57))) + np.uint64(byte | 0x20)
+    small = byte | (~byte >> 2 & 0x20)  # ASCII only
+    return ((hashed << np.uint64(7)) | (hashed >> np.uint64(57))) + np.uint64(small)
 
 
-@kernel
+@lean_inlined
 def scrambled(hashed: np.uint64) -> np.uint64:
-    return (hashed ^ (hashed >> np.uint64(29))) * _GOLDEN
+    return (hashed ^ (hashed >> np.uint64(29))) * GOLDEN
 
 
-@kernel
+@lean_inlined
 def hash_of(data: Bytes, start: int, end: int) -> np.uint64:
     hashed = np.uint64(0)
     for at in range(start, end):
@@ -101,7 +113,7 @@ def hash_of(data: Bytes, start: int, end: int) -> np.uint64:
     return hashed
 
 
-@kernel
+@lean_inlined
 def _slot(table: Words, key: np.uint64) -> np.uint64:
     slot = key >> np.uint64(64 - _SLOT_BITS)
     while (table[slot] != 0) & ((table[slot] ^ key) > _TRAITS):
@@ -109,13 +121,12 @@ def _slot(table: Words, key: np.uint64) -> np.uint64:
     return slot
 
 
-@inlined
+@lean_inlined
 def look_up(table: Words, hashed: np.uint64) -> int:
-    traits: int = np.int64(table[_slot(table, scrambled(hashed))] & _TRAITS).item()
-    return traits
+    return int(np.int64(table[_slot(table, scrambled(hashed))] & _TRAITS))
 
 
-@kernel
+@lean_kernel
 def _fill(table: Words, data: Bytes, start: Ints, length: Ints, traits: Ints) -> None:
     for row in range(len(start)):
         key = scrambled(hash_of(data, start[row], start[row] + length[row]))
