@@ -105,7 +105,7 @@ def table(name: str, values: Any, kinds: Any) -> Case:
 
 
 def flows(columns: int, shared: float, sparse: float) -> tuple[Any, Any]:
-    """Counters, sizes and rates, many of them zero. Each kind has a share of its columns in common with all."""
+    """Counters, sizes and rates, many of them zero. A share of the columns is common to all kinds."""
     rng = np.random.default_rng(columns)
 
     def column() -> Callable[[int], Any]:

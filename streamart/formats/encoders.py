@@ -205,8 +205,8 @@ def _as_builtin(value: object) -> object:
         return value.tolist()
     if isinstance(value, Mapping):
         return dict(value)
-    if isinstance(value, date):  # pandas has its own subclass
-        return value.isoformat()
+    if isinstance(value, date):  # pandas has its own subclasses, and a missing time that equals nothing
+        return value.isoformat() if value == value else None
     raise TypeError(f"{type(value).__name__} has no form in JSON")
 
 

@@ -3,13 +3,13 @@
 import math
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from streamart.formats.screening import quoted
 
 Value = str | int | float | bool | None
 
 _WORDS: dict[str, Value] = {"": None, "null": None, "nan": None, "true": True, "false": False}
-_WORDS |= dict.fromkeys(sign + word for sign in ("", "+", "-") for word in ("inf", "infinity"))
 _LONGEST_NUMBER = 40
 _NUMBER_STARTS = frozenset("0123456789+-.,")
 _INTEGER = re.compile(r"[+-]?(0|[1-9][0-9]*)")
@@ -43,8 +43,11 @@ def value_of(cell: str, mark: str | None) -> Value:
     >>> [value_of(cell, ",") for cell in ("1.234,5", "12", "007", "TRUE", "")]
     [1234.5, 12, '007', True, None]
     """
-    if len(cell) > _LONGEST_NUMBER:
-        return cell
+    return cell if len(cell) > _LONGEST_NUMBER else _short_value(cell, mark)
+
+
+@lru_cache(maxsize=2**14)
+def _short_value(cell: str, mark: str | None) -> Value:
     if cell[:1] not in _NUMBER_STARTS or cell[-1].isalpha():
         return _WORDS.get(cell.lower(), cell)
     if _INTEGER.fullmatch(cell):

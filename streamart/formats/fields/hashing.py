@@ -7,6 +7,8 @@ import numpy as np
 from streamart.engine.arrays import Bytes
 from streamart.engine.jit import kernel
 
+FNV_START, FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
+
 
 @kernel
 def mix(left: np.uint64, right: np.uint64) -> np.uint64:
@@ -20,9 +22,9 @@ def mix(left: np.uint64, right: np.uint64) -> np.uint64:
 @kernel
 def hash_bytes(data: Bytes, start: int, end: int) -> np.uint64:
     """FNV-1a."""
-    value = np.uint64(0xCBF29CE484222325)
+    value = FNV_START
     for at in range(start, end):
-        value = (value ^ np.uint64(data[np.uint64(at)])) * np.uint64(0x100000001B3)
+        value = (value ^ np.uint64(data[np.uint64(at)])) * FNV_PRIME
     return value
 
 

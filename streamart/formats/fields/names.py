@@ -2,6 +2,7 @@
 
 import re
 from enum import IntEnum
+from unicodedata import normalize
 
 
 class Role(IntEnum):
@@ -60,7 +61,7 @@ _ID_AS_KEY = re.compile(r"\d{5}|\w@\w|^\d+[-:]\d+[-:]\d|^(?=.*\d)[0-9a-f-]{12,}$
 
 def folded(key: str) -> str:
     """One spelling for `userId`, `user_id` and `User ID`."""
-    return _NOT_A_LETTER.sub("", key).casefold() or key
+    return _NOT_A_LETTER.sub("", normalize("NFKC", key)).casefold() or key
 
 
 def is_id(key: str) -> bool:

@@ -1,6 +1,7 @@
 """JSON text to MessagePack, both by msgspec. A kernel can walk that with no Python object a value."""
 
 import json
+import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ MAX_VALUES = 10_000
 TOO_DEEP = Rejection("size", f"the record is nested deeper than the limit of {MAX_DEPTH} levels")
 TOO_MANY = Rejection("size", f"the record holds more than the limit of {MAX_VALUES:,} values")
 
+_BAD_BYTE = re.compile(r"\(byte (\d+)\)")
 _parse = msgspec.json.Decoder(dict[str, Any]).decode
 _pack = msgspec.msgpack.Encoder().encode
 
@@ -37,7 +39,7 @@ def parse(values: Spans) -> Parsed:
         try:
             objects.extend(results)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            rejected.setdefault(len(objects), _rejection(error))
+            rejected.setdefault(len(objects), _rejection(error, texts[len(objects)]))
             objects.append({})
     try:
         packed = _pack(objects)
@@ -57,12 +59,15 @@ def _texts(values: Spans, skipped: list[int]) -> list[bytes]:
     return [data[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
 
 
-def _rejection(error: Exception) -> Rejection:
+def _rejection(error: Exception, text: bytes) -> Rejection:
     if isinstance(error, RecursionError):
         return TOO_DEEP
     if isinstance(error, UnicodeDecodeError):
         return Rejection("malformed", "the value is not valid UTF-8")
     reason = str(error).removeprefix("JSON is malformed: ").partition(" - at ")[0]
+    at = _BAD_BYTE.search(reason)
+    if at and text.startswith((b"NaN", b"Infinity"), int(at[1])):
+        reason = "write NaN and Infinity as null"
     return Rejection("malformed", f"the value is not a JSON object: {reason[0].lower()}{reason[1:]}")
 
 

@@ -60,7 +60,7 @@ def _read_string(data: Bytes, start: int, end: int, role: int) -> tuple[int, np.
     coded = role == _CODE and end - start <= LONGEST_CODE
     if shapes.is_variable(data, start, end, LONGEST_CODE if coded else shapes.MOST_DIGITS):
         return VARIABLE, np.uint64(0), False
-    return part, hash_bytes(data, start, end), False
+    return part, shapes.hash_word(data, start, end), False
 
 
 @kernel
@@ -152,8 +152,12 @@ def classify(
             rule, kind = rules[node["path"]], node["type"]
             role, start, end = rule["role"], node["start"], node["start"] + node["size"]
             node["part"] = VARIABLE
-            if role == _SKIP or kind == NOTHING or kind >= LIST or (kind == STRING and start == end):
+            if role == _SKIP or kind == NOTHING or kind >= LIST:
                 continue
+            if kind == STRING:
+                start, end = shapes.trimmed(data, start, end)
+                if start == end or (not rule["must_match"] and shapes.is_placeholder(data, start, end)):
+                    continue
 
             part, hashed, exact = VARIABLE, np.uint64(0), np.uint64(0)
             if FALSE <= kind <= TRUE:
@@ -164,7 +168,7 @@ def classify(
                 hashed = exact = np.uint64(node["size"]) if kind == INTEGER else _exact(node["number"])
             else:
                 if rule["must_match"] or rule["chosen"]:
-                    exact = hash_bytes(data, start, end)
+                    exact = hash_bytes(data, node["start"], node["start"] + node["size"])
                 node["number"] = shapes.as_number(data, start, end)
                 if not np.isnan(node["number"]):
                     part, hashed = _part_of_number(role, node["number"]), _exact(node["number"])

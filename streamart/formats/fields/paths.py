@@ -13,6 +13,7 @@ from streamart.formats.fields.names import Role
 from streamart.model.spec import Encoding, flag
 
 MAX_NAME_CHARS = 256
+_MOST_DOTS = 15
 # A path as the kernels see it.
 RULE = np.dtype(
     [("seed", "u8"), ("depth", "u2"), ("role", "u1"), ("chosen", "?"), ("must_match", "?"), ("listed", "?")],
@@ -59,7 +60,6 @@ class Paths:
                     f"{flag(setting)} names the id or the label, which never reach the bits; "
                     "give --id-field or --label-field another field"
                 )
-        self.reads_label = self.label not in self._ignored
         self.root = Path(selected=not self._fields)
         self.child = lru_cache(maxsize=8192)(self._child)
 
@@ -75,7 +75,7 @@ class Paths:
             # The map is as good as a list. Its keys are hidden, but --must-match still tells them apart.
             item = self._field(parent, step if parent.must_match else WILDCARD)
             return replace(item, name=_joined(parent.name, WILDCARD), listed=True)
-        for key in step.split("."):
+        for key in step.split(".", _MOST_DOTS):
             parent = self._field(parent, key)
         return parent
 

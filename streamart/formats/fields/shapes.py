@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from streamart.engine.arrays import Bytes
-from streamart.engine.jit import kernel
-from streamart.formats.fields.hashing import hash_bytes, mix
+from streamart.engine.arrays import Bytes, Ints
+from streamart.engine.jit import inlined, kernel
+from streamart.formats.fields.hashing import FNV_PRIME, FNV_START, mix
 
 MAX_READ_BYTES = 512
 MOST_DIGITS = 2
@@ -29,8 +29,53 @@ def _classes() -> Bytes:
 
 
 _CLASSES = _classes()
-_UNIT_NAMES = "% ns us µs ms s m h b kb mb gb kib mib gib"
-_UNITS = np.array([int.from_bytes(unit.encode()) for unit in _UNIT_NAMES.split()])
+
+
+def _short_words(words: str) -> Ints:
+    return np.array([int.from_bytes(word.encode()) for word in words.split(",")], np.int64)
+
+
+_UNITS = _short_words(",%,ns,us,µs,ms,s,m,h,b,kb,mb,gb,kib,mib,gib")
+_PLACEHOLDERS = _short_words("-,?,na,n/a,#n/a,nan,null,inf,-inf,infinity,#div/0!,#value!,#ref!,#num!")
+
+
+@inlined
+def _is_among(data: Bytes, start: int, end: int, words: Ints) -> bool:
+    """Whatever its spaces and the case of its letters. Only its last eight bytes count."""
+    word = 0
+    for at in range(start, end):
+        byte = data[np.uint64(at)]
+        if byte != 32:
+            word = word << 8 | byte | (32 if _CLASSES[byte] & _UPPER else 0)
+    found = False
+    for index in range(len(words)):
+        found |= word == words[index]
+    return found
+
+
+@kernel
+def is_placeholder(data: Bytes, start: int, end: int) -> bool:
+    """Whether it stands for a missing value."""
+    return end - start <= 8 + (data[start] == 45) and _is_among(data, start, end, _PLACEHOLDERS)
+
+
+@inlined
+def trimmed(data: Bytes, start: int, end: int) -> tuple[int, int]:
+    while start < end and _CLASSES[data[start]] & _SPACE:
+        start += 1
+    while start < end and _CLASSES[data[end - 1]] & _SPACE:
+        end -= 1
+    return start, end
+
+
+@kernel
+def hash_word(data: Bytes, start: int, end: int) -> np.uint64:
+    """Letter case counts only in a code of one or two characters."""
+    hashed, to_lower = FNV_START, 32 if end - start > 2 else 0
+    for at in range(start, end):
+        byte = data[np.uint64(at)]
+        hashed = (hashed ^ np.uint64(byte | (to_lower if _CLASSES[byte] & _UPPER else 0))) * FNV_PRIME
+    return hashed
 
 
 @kernel
@@ -87,7 +132,7 @@ def skeleton(data: Bytes, start: int, end: int) -> np.uint64:
         current = _QUERY if at == end else int(_CLASSES[data[np.uint64(at)]])
         if current & (_SPACE | _SLASH | _QUERY):
             if not is_variable_piece(data, first, at):
-                hashed = mix(hashed, hash_bytes(data, first, at))
+                hashed = mix(hashed, hash_word(data, first, at))
             if current & _QUERY:
                 break
             first = at + 1
@@ -120,13 +165,6 @@ def as_number(data: Bytes, start: int, end: int) -> float:
         else:
             break
         at += 1
-    if not digits or end - at > 4:
+    if not digits or end - at > 4 or not _is_among(data, at, end, _UNITS):
         return np.nan
-    unit = 0
-    for rest in range(at, end):
-        if data[rest] != 32:
-            unit = unit << 8 | int(data[rest]) | (32 if _CLASSES[data[rest]] & _UPPER else 0)
-    known = unit == 0
-    for index in range(len(_UNITS)):
-        known |= unit == _UNITS[index]
-    return (-whole if negative else whole) / max(scale, 1) if known else np.nan
+    return (-whole if negative else whole) / max(scale, 1)

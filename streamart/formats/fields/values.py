@@ -25,6 +25,9 @@ class Value(NamedTuple):
         """Puts x2 before x10."""
         return len(self.path.name), self.path.name
 
+    def is_open_message(self) -> bool:
+        return self.part == parts.MESSAGE and (self.path.shown or self.path.role == Role.TEXT)
+
     def text(self) -> str:
         """For someone who holds the record anyway."""
         if self.path.secret or self.part == parts.VARIABLE:
@@ -37,7 +40,7 @@ class Value(NamedTuple):
             return WILDCARD
         if self.part == parts.NUMBER:
             return f"~{float(f'{self.number:.2g}'):g}" if self.number else "0"
-        data = np.frombuffer(bytearray(self.data[: shapes.MAX_READ_BYTES]), np.uint8)
+        data = np.frombuffer(bytearray(self.data.strip(b" \t\r\n")[: shapes.MAX_READ_BYTES]), np.uint8)
         if self.path.role == Role.NAME and shapes.is_proper_name(data, 0, len(data)):
             return WILDCARD
         if shapes.survey(data, 0, len(data))[1]:

@@ -13,6 +13,7 @@ from tests.formats.fields.helpers import bit_sets
 WORD = 2**64
 UNITS = {unit.encode() for unit in ("", "%", "ns", "us", "µs", "ms", "s", "m", "h", "b")}
 UNITS |= {prefix + unit for prefix in (b"k", b"m", b"g") for unit in (b"b", b"ib")}
+PLACEHOLDERS = rb"(?i)[-?]|n/?a|#n/a|nan|null|-?inf(inity)?|#(div/0|value|ref|num)!"
 
 
 def mix(left, right):
@@ -27,6 +28,10 @@ def fnv(data):
     for byte in data:
         value = (value ^ byte) * 0x100000001B3 % WORD
     return value
+
+
+def hash_word(word):
+    return fnv(word.lower() if len(word) > 2 else word)
 
 
 def below(value, limit):
@@ -83,23 +88,29 @@ class Leaf:
         if b"/" in text or len(re.findall(rb"[^ \t\r\n][ \t\r\n]", text)) >= 2:
             for piece in re.findall(rb"[^ \t\r\n/]+", text.partition(b"?")[0]):
                 if not piece[:1].isdigit() and not is_variable(piece):
-                    self.hash = mix(self.hash, fnv(piece))
+                    self.hash = mix(self.hash, hash_word(piece))
             words = re.findall(rb"(?:^|(?<=[ \t\r\n]))[A-Za-z\x80-\xff]", text)
             self.is_sentence = len(words) >= 4 and part != "detail"
             self.part = part if self.hash or text.startswith(b"/") else "variable"
         elif not is_variable(text, 10 if role == Role.CODE and len(text) <= 10 else 2):
-            self.part, self.hash = part, fnv(text)
+            self.part, self.hash = part, hash_word(text)
 
     def read(self, is_message):
+        if isinstance(self.value, bytes):
+            text = self.value.strip(b" \t\r\n")
+            is_short = len(text) <= 8 + text.startswith(b"-")
+            is_placeholder = is_short and re.fullmatch(PLACEHOLDERS, text.replace(b" ", b""))
+            if not text or (is_placeholder and not self.path.must_match):
+                return
         if isinstance(self.value, bool):
             self.part = "kind" if self.path.role >= Role.KIND else "category"
             self.hash = self.exact = 0xFA15E + 4 + self.value
         elif isinstance(self.value, bytes):
             self.exact = fnv(self.value)
-            if (number := as_number(self.value)) is not None:
+            if (number := as_number(text)) is not None:
                 self.read_number(number)
             elif not is_message:
-                self.read_string(self.value[:512])
+                self.read_string(text[:512])
         else:
             self.read_number(self.value)
             self.exact = self.hash
@@ -224,6 +235,7 @@ class Reference:
             details = detail_hashes([leaf for leaf in found if leaf.part in light], budget)
             marks += lowest([below(one, width) for one in details], budget)
         if self.encoding.must_match:
-            salt = 1 + sum(mix(leaf.path.seed, leaf.exact) for leaf in found if leaf.path.must_match)
+            matched = [leaf for leaf in found if leaf.path.must_match and leaf.hash]
+            salt = 1 + sum(mix(leaf.path.seed, leaf.exact) for leaf in matched)
             marks = [below(mix(salt, mark), width) for mark in lowest(marks, min(96, (width + 1) // 2))]
         return set(marks)

@@ -46,6 +46,7 @@ def test_bits_change_only_with_the_encoder_version(event, settings, digest):
         {"a": 1_740_000_000, "b": 1_740_000_000_123, "c": 1_740_000_000.5, "d": "1740000000", "e": 10**30},
         {"a": "ada@example.com", "b": "cafebabe", "c": "ORD-1044", "d": "qZxTrWpLkMnB", "e": "03/01/2025"},
         {"a": None, "b": "", "c": [], "d": {}},
+        {"a": "NA", "b": "n/a", "c": "?", "d": "-", "e": "#DIV/0!", "f": "-Infinity"},
     ],
     ids=str,
 )
@@ -59,6 +60,7 @@ def test_ids_times_secrets_and_empty_values_set_no_bit(extra):
     [
         ({"a": {"b": "x"}}, {"a.b": "x"}),
         ({"Page Type": "x"}, {"pageType": "x"}),
+        ({"level": "warn"}, {"level": " WARN "}),
         ({"status": 200}, {"status": 200.0}),
         ({"status": 200}, {"status": "200"}),
         ({"took": 12}, {"took": "12 ms"}),
@@ -166,7 +168,20 @@ def test_a_field_that_is_asked_for_counts_despite_its_name_or_shape(field, value
 @pytest.mark.parametrize("vigilance", [0.35, 0.8])
 @pytest.mark.parametrize("rest", [{}, EVENT, WIDE, {"message": "disk full"}], ids=len)
 def test_must_match_keeps_events_apart(rest, vigilance):
-    tenants = [*range(2**62, 2**62 + 50), 10**25, 10**25 + 1, "007", "7", "a", "A", 0.5, True, ["x"], None]
+    tenants = [
+        *range(2**62, 2**62 + 50),
+        10**25,
+        10**25 + 1,
+        "007",
+        "7",
+        "a",
+        "a ",
+        "A",
+        0.5,
+        True,
+        ["x"],
+        None,
+    ]
     tenants += [{"u100001": 1}, {"u100002": 1}, *(str(uuid.UUID(int=index)) for index in range(50))]
     events = [rest | {"org": {"id": tenant}, "ok": True} for tenant in tenants]
     found = categories(events * 2, must_match=["org.id"], vigilance=vigilance)
@@ -183,6 +198,11 @@ def test_must_match_is_refused_where_chance_would_break_it(settings):
 def test_no_setting_brings_the_id_or_the_label_into_the_bits(settings):
     with pytest.raises(SettingsError, match="never reach the bits"):
         decoder(**settings)
+
+
+def test_a_bad_mask_is_refused_before_any_record():
+    with pytest.raises(ValueError, match="mask"):
+        decoder(mask=["("])
 
 
 def test_the_id_and_label_are_read_and_left_out_even_if_chosen():
@@ -217,6 +237,8 @@ def nested(depth):
         (b"[1]", "malformed", "got `array`"),
         (b'{"a": 1}, {"b": 2}', "malformed", "trailing"),
         (b'{"a": "\xff"}', "malformed", "UTF-8"),
+        (b'{"a": NaN}', "malformed", "as null"),
+        (b'{"a": -Infinity}', "malformed", "as null"),
         (b'{"a": 1e999}', "malformed", "range"),
         (nested(MAX_DEPTH + 1), "size", "nested deeper"),
         (nested(1000), "size", "nested deeper"),
@@ -261,7 +283,7 @@ def test_rows_keep_their_places_across_blocks():
 def test_an_example_shows_nothing_private(settings):
     event = {
         "user_id": "SECRET",
-        "password": "SECRET",
+        "password": "my long secret pass phrase",
         "name": "Secret Person",
         "to": "SECRET",
         "shipping_address": {"line": "SECRET road"},
