@@ -50,7 +50,8 @@ def _mark(marks: Ints, count: int, seed: np.uint64, bits: int, owner: int, width
 def _mark_message(marks: Ints, text: Words, kinds: np.uint64, width: int) -> int:
     """Half the marks stay where the `text` format puts them, so the gate knows a word in any company.
 
-    The others are moved by the record's kinds. The first bits get one of each, to make room for details.
+    The others are moved by the record's kinds, and serve as its signature. The first bits get one of each,
+    to make room for details.
     """
     count = 0
     for index in range(len(text)):
@@ -63,10 +64,7 @@ def _mark_message(marks: Ints, text: Words, kinds: np.uint64, width: int) -> int
                 marks[count, 0], marks[count, 1] = bit, FIRST_TEXT_BIT - bit
                 count += 1
             if both or bit & 1:
-                marks[count, 0], marks[count, 1] = (
-                    below(mix(kinds, np.uint64(bit)), width),
-                    FIRST_TEXT_BIT - bit,
-                )
+                marks[count, 0], marks[count, 1] = below(mix(kinds, np.uint64(bit)), width), SIGNATURE
                 count += 1
     return count
 
