@@ -26,6 +26,8 @@ CHOSEN = {
     "__rate_interval": "30s",
     "__range": "15m",
 }
+# A sample has the time at which its scrape began, so the latest moments may still change.
+SETTLED_SECONDS = 3
 
 
 def filled(query, **chosen):
@@ -53,7 +55,8 @@ def stack(services, image, tmp_path_factory):
             pytest.skip(str(error))
         stack.add_workers(1)
         stack.add_workers(1, STREAMART_GROUP_ID="second", STREAMART_MAX_CATEGORIES="7")
-        wait_until(lambda: values(stack, "count(streamart_assigned_partitions > 0)") == [4], 60)
+        working = 'count(rate(streamart_events_total{outcome="categorized"}[30s]) > 0)'
+        wait_until(lambda: values(stack, working, time.time() - SETTLED_SECONDS) == [4], 90)
         yield stack
 
 
@@ -82,7 +85,7 @@ def test_panels_add_up_over_one_groups_workers(stack):
     assert (shown(stack, "Workers"), shown(stack, "Workers", group="second")) == ([3], [1])
     assert shown(stack, "Workers", instance=stack.workers["worker-1"]) == [1]
     wait_until(lambda: shown(stack, "Categories", group="second") == [7])
-    at = time.time() - 1
+    at = time.time() - SETTLED_SECONDS
     rates = [
         values(stack, f'sum(rate(streamart_events_total{{instance="{address}"}}[30s]))', at)[0]
         for address in list(stack.workers.values())[:3]
