@@ -1,5 +1,6 @@
 """`streamart run`: a worker on Kafka."""
 
+import gc
 import logging
 import os
 import signal
@@ -76,6 +77,7 @@ def run(settings: Settings, args: Namespace) -> int:
         with monitor_for(settings, job) as monitor:
             log = KafkaLog(settings.connection, job.topics, settings.instance_id)
             warm_up(job.spec)
+            gc.freeze()  # or each full collection would walk numba's many objects, and stall a batch
             Worker(log, job, monitor.observer).run(stop)
     except StreamartError as error:
         logger.error("%s", error)
