@@ -1,18 +1,21 @@
 """`ART1.assign` beside faiss and artlib, on one thread: python benchmarks/engine.py [SECTION ...]
 
-Every figure is CPU time per event, from an empty model, with learning included. faiss is given the
-prototypes beforehand and only finds the nearest. artlib is optional: pip install artlib.
+Figures are CPU time per event, from an empty model and with learning, unless a heading says otherwise.
+faiss is given the prototypes beforehand and only finds the nearest.
+artlib is optional: pip install artlib.
 """
 
 import argparse
 import time
 import tracemalloc
+from functools import partial
 from importlib.util import find_spec
 
 import faiss
 import numpy as np
+from printing import line, table
 
-from streamart import ART1, unpack
+from streamart import ART1, Perceptron, unpack
 from streamart.engine.arrays import words_for
 from streamart.engine.bits import Packed, pack
 from streamart.engine.rules import make_rule
@@ -69,15 +72,6 @@ def faiss_time(prototypes, X):
     return nanoseconds(lambda: index.search(queries, 1), len(queries))
 
 
-def table(*headings):
-    print("\n| " + " | ".join(headings) + " |\n|" + "---|" * len(headings))
-
-
-def line(*cells):
-    shown = (cell if isinstance(cell, str) else f"{cell:,.0f}" for cell in cells)
-    print("| " + " | ".join(shown) + " |", flush=True)
-
-
 def shapes():
     table("bits", "set", "prototypes", "events", "stable, ns", "faiss, ns", "ratio")
     for width, sparse in SPARSE.items():
@@ -97,7 +91,7 @@ def growth():
             art, first, fresh = ART1(width), X[: 20 * kinds], X[20 * kinds :]
             cold = assign_time(first, repeats=2)
             art.assign(first)
-            warm = nanoseconds(lambda: art.assign(fresh), len(fresh), repeats=1)  # noqa: B023
+            warm = nanoseconds(partial(art.assign, fresh), len(fresh), repeats=1)
             base = base or (cold, warm)
             line(
                 width,
@@ -131,23 +125,21 @@ def awkward():
 
 def rules():
     X = stream(1024, 64, 300, 20_000, noise=0.02)[1]
-    table("rule", "categories", "ns", "artlib, ns", "ratio")
+    table("rule", "events", "categories", "ns", "times classic's")
     for learning in ("stable", "classic", "damped"):
         categories = ART1(learning=learning).partial_fit(X).n_categories_
-        line(learning, categories, assign_time(X, learning=learning), "", "")
+        line(learning, len(X), categories, assign_time(X, learning=learning), "")
     if not find_spec("artlib"):
         line("artlib is not installed", "", "", "", "")
         return
     from artlib.optimized.backends.cpp.ART1 import ART1 as Peer
 
-    few = X[:3000]
-    cells = unpack(few).astype(float)
-    ours, theirs = (
-        assign_time(few, learning="classic"),
-        nanoseconds(lambda: Peer(0.8, 1.5).fit(cells), len(few), 1),
-    )
-    categories = ART1(learning="classic").partial_fit(few).n_categories_
-    line(f"classic, first {len(few):,} events", categories, ours, theirs, f"{theirs / ours:.0f}x")
+    # artlib codes each row with its complement, so it needs another vigilance to find as many categories.
+    few, peer = X[:3000], Peer(rho=0.975, L=1.5)
+    cells = peer.prepare_data(unpack(few))
+    ours, theirs = assign_time(few, learning="classic"), nanoseconds(lambda: peer.fit(cells), len(few), 1)
+    line("classic", len(few), ART1(learning="classic").partial_fit(few).n_categories_, ours, "")
+    line("artlib's C++ ART1", len(few), len(peer.W), theirs, f"{theirs / ours:,.0f}x")
 
 
 def upkeep():
@@ -158,7 +150,11 @@ def upkeep():
         "predict, 300 categories",
         f"{nanoseconds(lambda: art.predict(X[100_000:]), 100_000, 1):.0f} ns an event",
     )
-    line("predict, one row a call", f"{nanoseconds(lambda: art.predict(X[:1]), 1000, 100):.1f} µs")
+    line("predict, one row a call", f"{nanoseconds(partial(art.predict, X[:1]), 1000, 100):.1f} µs")
+    gate = Perceptron(rule="margin").partial_fit(X[:5000], art.labels_[:5000] % 2)
+    line(
+        "a trained gate's score", f"{nanoseconds(partial(gate.decision_function, X), len(X)):.0f} ns an event"
+    )
     noise = np.bitwise_and.reduce(RNG.integers(1 << 64, size=(4, 200_000, 16), dtype=np.uint64))
     for alive in (2000, 100_000):
         rule, start = make_rule("stable", 1024, 0.8), time.process_time()

@@ -61,10 +61,9 @@ def _windows(words: int, capacity: int, density: float) -> Words:
 def _hash(x: Words, first: np.uint64, end: np.uint64, mask: np.uint64) -> np.uint64:
     key = (first + mask) * _ODD
     while first < end:
-        key = (key ^ (x[first] & mask)) * _ODD
-        key ^= key >> _HALF
+        key = (key << np.uint64(27) | key >> np.uint64(37)) + (x[first] & mask) * _ODD
         first += np.uint64(1)
-    return key * _ODD
+    return (key ^ key >> _HALF) * _ODD
 
 
 @lean_inlined

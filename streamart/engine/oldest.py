@@ -34,9 +34,15 @@ def oldest(table: Table, sieve: Sieve, guesses: Guesses, rivals: Rivals, x: Word
     winner = (-1, 0, 0, 1)
     for window in range(len(guesses.windows)):
         slot = guess(guesses, x, window)
-        if slot >= table.counts[SLOTS] or not table.members[np.uint64(slot)]:
+        if slot >= table.counts[SLOTS]:
             continue
-        winner = _first_passing(table, slot, x, size)
+        overlap, founder_size = overlap_and_size(x, table.templates[0, np.uint64(slot)])
+        # A guess that is far from the founder is not worth fetching the rest of the category for.
+        if not passes(table, 3 * overlap, 2 * size) or not table.members[np.uint64(slot)]:
+            continue
+        winner = (slot, 0, overlap, size if size > founder_size else founder_size)
+        if not passes(table, overlap, winner[3]):
+            winner = _first_passing(table, slot, x, size)
         if winner[0] >= 0:
             remember(guesses, x, slot, window)
             bound = rivals[np.uint64(winner[1]), np.uint64(slot), 0, BOUND]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamart.engine.arrays import Ints, Words, aligned_words
-from streamart.engine.counting import OVERRUN, list_positions
+from streamart.engine.counting import OVERRUN, list_positions, overlap_of
 from streamart.engine.intrinsics import LANES, Lanes, broadcast, load, popcounts, store, total, trailing_zeros
 from streamart.engine.jit import lean, lean_inlined, lean_kernel
 
@@ -39,7 +39,7 @@ def make_sieve(templates: Words, count: int) -> Sieve:
         np.zeros(BLOCK, np.int64),
     )
     if count:
-        _mark_all(sieve, np.bitwise_or.reduce(templates[:, :count]))
+        _mark_all(sieve, templates, count)
     return sieve
 
 
@@ -57,9 +57,11 @@ def mark(sieve: Sieve, slot: int, template: Words) -> None:
 
 
 @lean_kernel
-def _mark_all(sieve: Sieve, templates: Words) -> None:
-    for slot in range(len(templates)):
-        mark(sieve, slot, templates[slot])
+def _mark_all(sieve: Sieve, templates: Words, count: int) -> None:
+    for slot in range(count):
+        for depth in range(len(templates)):
+            if overlap_of(templates[depth, slot], templates[depth, slot]):
+                mark(sieve, slot, templates[depth, slot])
 
 
 @lean

@@ -33,6 +33,7 @@ _PLANES = MEMBERS.bit_length()
 # Past this many words of founders, a row's template is fetched from memory a few rows ahead.
 _CACHED_WORDS = 1 << 16
 _AHEAD = 4
+_EARLY_WINDOWS = 4
 
 
 class Stable(TableRule):
@@ -107,8 +108,11 @@ def _run(
 ) -> int:
     learning, large = len(votes) > 0, len(table.ids) * bits.shape[1] > _CACHED_WORDS
     for row in range(start, len(bits)):
-        if large and row + 2 * _AHEAD < len(bits):
-            _look_ahead(table, guesses, rivals, bits, row)
+        if row + 3 * _AHEAD < len(bits):
+            for column in range(0, bits.shape[1], LANES):
+                prefetch(bits, (row + 3 * _AHEAD) * bits.shape[1] + column)
+            if large:
+                _look_ahead(table, guesses, rivals, bits, row)
         x = bits[np.uint64(row)]
         size = overlap_of(x, x)
         slot, depth, overlap, whole = (
@@ -133,17 +137,22 @@ def _run(
 
 @lean_inlined
 def _look_ahead(table: Table, guesses: Guesses, rivals: Rivals, bits: Words, row: int) -> None:
-    windows = len(guesses.windows)
-    for window in range(3 if windows > 3 else windows):
+    """Start to fetch what later rows will need: their guesses first, and then what those point to."""
+    windows, words = len(guesses.windows), bits.shape[1]
+    for window in range(_EARLY_WINDOWS if windows > _EARLY_WINDOWS else windows):
         prefetch(guesses.entries, entry_of(guesses, bits[row + 2 * _AHEAD], window)[0])
+    # The first guess is often wrong, so a second is fetched too if one comes soon.
+    fetched = 0
     for window in range(windows):
         slot = guess(guesses, bits[row + _AHEAD], window)
         if slot < table.counts[SLOTS]:
-            for column in range(0, bits.shape[1], LANES):
-                prefetch(table.templates, slot * bits.shape[1] + column)
+            for column in range(0, words, LANES):
+                prefetch(table.templates, slot * words + column)
             prefetch(table.ids, slot)
             prefetch(table.members, slot)
             prefetch(rivals, slot * RIVALS * 2)
+            fetched += 1
+        if fetched == 2 or (fetched and window + 1 >= _EARLY_WINDOWS):
             break
 
 

@@ -4,6 +4,7 @@ A category lives in a slot, and slots are in order of founding. Retiring only ma
 run out, or too few are in use, the live ones move to a table of half as many again.
 """
 
+import math
 import threading
 from fractions import Fraction
 from typing import Any, ClassVar, NamedTuple
@@ -14,7 +15,8 @@ from numpy.typing import NDArray
 from streamart.engine.archive import Arrays
 from streamart.engine.arrays import Flags, Ints, Words, aligned_words, words_for
 from streamart.engine.bits import for_kernel
-from streamart.engine.jit import lean, lean_inlined
+from streamart.engine.counting import overlap_of
+from streamart.engine.jit import lean, lean_inlined, lean_kernel
 from streamart.engine.rule import MATCH_SCALE, Learned, Matches
 from streamart.engine.sieve import Sieve, make_sieve, mark, unmark
 from streamart.errors import DamagedError
@@ -91,11 +93,22 @@ def found(table: Table, sieve: Sieve, x: Words) -> int:
 
 def moved(array: NDArray[Any], kept: Ints, capacity: int) -> NDArray[Any]:
     """`array[depth, slot]` with room for `capacity` slots, the `kept` ones first."""
-    shape = (len(array), capacity, *array.shape[2:])
-    target = aligned_words(*shape) if array.dtype == np.uint64 else np.zeros(shape, array.dtype)
-    for old, new in zip(array, target, strict=True):
-        np.take(old, kept, axis=0, out=new[: len(kept)], mode="clip")
-    return target
+    words = math.prod(array.shape[2:]) * array.itemsize // 8
+    target = aligned_words(len(array), capacity, words)
+    if len(kept):
+        _copy_slots(array.reshape(*array.shape[:2], -1).view(np.uint64), kept, target)
+    return target.view(array.dtype).reshape(len(array), capacity, *array.shape[2:])
+
+
+@lean_kernel
+def _copy_slots(source: Words, kept: Ints, target: Words) -> None:
+    for depth in range(len(source)):
+        for slot in range(len(kept)):
+            old, new = source[depth, kept[slot]], target[depth, slot]
+            # Most are empty, and memory that is never written costs nothing.
+            if overlap_of(old, old):
+                for column in range(len(old)):
+                    new[column] = old[column]
 
 
 class TableRule:
