@@ -11,6 +11,7 @@ from streamart.formats.text.vocabulary import hash_of_short
 
 _MAX_HEADER_TOKENS = 48
 _MAX_LOOSE_WORDS = 4
+_LAST_PLACE_OF_TIME = 10
 _SEPARATORS = t.COLON | t.DASH | t.CLOSE | t.COLUMN
 _LEVEL_LETTERS = tuple(map(hash_of_short, "vdiwef"))
 _SENTENCE = t.CAPITAL | t.LOWER | t.KNOWN
@@ -26,12 +27,16 @@ def mark_header(tokens: t.Tokens, count: int) -> int:
     level = source = host = -1
     for row in range(min(count, _MAX_HEADER_TOKENS)):
         token, previous, following = tokens[row], tokens[max(row - 1, 0)], tokens[row + 1]
-        traits, begun = token.traits, stamped or level >= 0
+        traits = token.traits
+        if traits & t.NUMBER and token.end - token.start >= _SHORTEST_DATE:
+            stamped |= loose == 0 and (row == 0 or token.depth == 0)
+        begun = stamped or level >= 0
         inside = 0 < row == end and previous.depth and token.spaced and not token.before & t.CLOSE
         if (row and token.before & t.NEWLINE) or (traits & (t.QUOTED | t.OPAQUE) == t.QUOTED and not inside):
             break
         if traits & t.CLOCK and not token.before & t.EQUALS:
-            if loose and (clocked or level >= 0 or not _is_late_timestamp(token, previous, tokens[end])):
+            passed = clocked or level >= 0 or row > _LAST_PLACE_OF_TIME
+            if loose and (passed or not _is_late_timestamp(token, previous, tokens[end])):
                 continue
             end, loose, stamped, clocked = row + 1, 0, True, True
             if level < 0 and token.depth == 0 and _host_follows(tokens, row, count):
@@ -44,8 +49,8 @@ def mark_header(tokens: t.Tokens, count: int) -> int:
                 end, source = row + 2, row + 1  # logcat's tag
                 break
         elif token.depth and (inside or not traits & t.QUOTED):
-            # Behind a level, slot[3] may be the message, unless a host stands before it.
-            placed = row > end if level < 0 else row > end + 1 and not tokens[end].traits & t.CAPITAL
+            # slot[3] may be the message: a tag stands behind a host, or right behind the time.
+            placed = row > end + (level >= 0) and (host >= 0 or tokens[end].traits & _SENTENCE != _SENTENCE)
             if begun and placed and source < 0 and _is_process_id(token):
                 end, loose, source, tagged = row + 1, 0, row - 1, True
             elif (loose and level >= 0) or _is_verdict(token):
@@ -53,7 +58,6 @@ def mark_header(tokens: t.Tokens, count: int) -> int:
             elif begun and loose == 0 and (level >= 0 or not tagged):
                 end = row + 1
         elif traits & (t.OPAQUE | t.LITERAL):
-            stamped |= loose == 0 and traits & t.NUMBER != 0 and token.end - token.start >= _SHORTEST_DATE
             closes = token.after & _SEPARATORS or (row == end and (traits & t.LITERAL or token.spaced))
             if stamped and loose == 0 and closes and not (tagged or traits & t.QUOTED):
                 end = row + 1

@@ -60,11 +60,13 @@ def mark_message(tokens: t.Tokens, first: int, count: int) -> None:
         earlier, previous = previous, token
 
     if unsure or titled:
-        known += 0 if titled else keys
+        opening = tokens[first]
+        english = opening.traits & t.STATE != 0 and opening.end - opening.start >= _LONGEST_NAME  # Unpacking
+        known += english + (0 if titled else keys)
         # Where few words are known, the line is in another language or a jargon, and the rest are words too.
         unsure_role = t.WORD if known <= 1 or unsure > known else t.NAME
-        if known < 3 and tokens[first].role == t.UNSURE:
-            tokens[first].role = t.WORD  # "fsck completed in"
+        if known < 3 and opening.role == t.UNSURE:
+            opening.role = t.WORD  # "fsck completed in"
         key_role = t.HINT if titled and known and not free_words else t.KEY
         for row in range(first, count):
             token = tokens[np.uint64(row)]
@@ -233,6 +235,8 @@ def _unknown_role(token: t.Token, previous: t.Token, following: t.Token, opens: 
     if opens and not (traits & t.JOINER and token.after == t.SPACE):
         subject = token.after == t.SPACE and following.traits & t.PROSE and not following.traits & t.FAILURE
         return t.UNSURE if subject and traits & t.LOWER and not traits & t.UNDERSCORE else t.WORD
+    if token.after == _GLUED_COLON:
+        return t.NAME  # host:80, package:amd64
     if traits & _COMPOUND:
         label = traits & t.UNDERSCORE and token.touches & t.COLON and token.after & t.SPACE
         return t.WORD if label else t.NAME

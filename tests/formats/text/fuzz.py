@@ -10,10 +10,11 @@ from streamart.formats.decoder import MAX_EXAMPLE_CHARS
 from tests.formats.text.made_up import STYLES, made_up
 from tests.formats.text.support import decoder
 
+WORDS = "a I 7 INFO error user msg password to failed Jan 07:00:00 a.B 't <*> .. :// \x1b[ \x1b[1m"
+CHARACTERS = "éµ用\uff11\uff1a\u201c\U0001f600"
 PIECES = [
     *(bytes([byte]) for byte in b" \t\n\r\"'`\\/()[]{}<>=:,;.-_|@*!\x00\x1b\x80\xc2\xc3\xe2\xef\xf0\xff"),
-    *b"a I 7 INFO error user msg password to failed Jan 07:00:00 a.B 't <*> .. :// \x1b[ \x1b[1m".split(b" "),
-    *(each.encode() for each in "é µ 用 \uff11 \uff1a \u201c \U0001f600".split()),
+    *(each.encode() for each in [*WORDS.split(), *CHARACTERS]),
 ]
 
 
