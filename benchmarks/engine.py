@@ -1,4 +1,4 @@
-"""`ART1.assign` beside faiss and artlib, on one thread: python benchmarks/engine.py [SECTION ...]
+"""`ART1.assign` beside faiss and artlib, on one thread: python -m benchmarks.engine [SECTION ...]
 
 Figures are CPU time per event, from an empty model and with learning, unless a heading says otherwise.
 faiss is given the prototypes beforehand and only finds the nearest.
@@ -13,8 +13,8 @@ from importlib.util import find_spec
 
 import faiss
 import numpy as np
-from printing import line, table
 
+from benchmarks.printing import line, table
 from streamart import ART1, Perceptron, unpack
 from streamart.engine.arrays import words_for
 from streamart.engine.bits import Packed, pack
@@ -134,9 +134,9 @@ def rules():
         return
     from artlib.optimized.backends.cpp.ART1 import ART1 as Peer
 
-    # artlib codes each row with its complement, so it needs another vigilance to find as many categories.
-    few, peer = X[:3000], Peer(rho=0.975, L=1.5)
-    cells = peer.prepare_data(unpack(few))
+    # artlib divides the overlap by the width, not by the row's set bits, so this is the same vigilance.
+    few, peer = X[:3000], Peer(rho=0.8 * 64 / 1024, L=1.5)
+    cells = unpack(few)
     ours, theirs = assign_time(few, learning="classic"), nanoseconds(lambda: peer.fit(cells), len(few), 1)
     line("classic", len(few), ART1(learning="classic").partial_fit(few).n_categories_, ours, "")
     line("artlib's C++ ART1", len(few), len(peer.W), theirs, f"{theirs / ours:,.0f}x")

@@ -1,4 +1,4 @@
-"""The figures and the plot of docs/rules.md: python benchmarks/rules.py [--data FOLDER] [--plot FILE]
+"""The figures and the plot of docs/rules.md: python -m benchmarks.rules [--data FOLDER] [--plot FILE]
 
 Each event is judged by the id it got on arrival. Nothing here depends on timing. FOLDER holds
 mushroom/mushroom.csv (UCI Mushroom, with a header row and a column `edible`).
@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from printing import line, table
 from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score, f1_score
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.preprocessing import OneHotEncoder
 
+from benchmarks.printing import line, table
 from streamart import ART1, pack
 from streamart.engine.gate import GATE_RULES, Gate
 from streamart.engine.rules import RULES

@@ -36,8 +36,7 @@ def make_guesses(templates: Words, capacity: int, density: float) -> Guesses:
         aligned_words(rows + 1, words),
         np.zeros(rows + 1, np.int32),
     )
-    if len(templates):
-        _remember_all(guesses, templates)
+    _remember_all(guesses, templates)
     return guesses
 
 

@@ -38,8 +38,7 @@ def make_sieve(templates: Words, count: int) -> Sieve:
         aligned_words(64 * LANES),
         np.zeros(BLOCK, np.int64),
     )
-    if count:
-        _mark_all(sieve, templates, count)
+    _mark_all(sieve, templates, count)
     return sieve
 
 

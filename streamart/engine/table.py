@@ -95,8 +95,7 @@ def moved(array: NDArray[Any], kept: Ints, capacity: int) -> NDArray[Any]:
     """`array[depth, slot]` with room for `capacity` slots, the `kept` ones first."""
     words = math.prod(array.shape[2:]) * array.itemsize // 8
     target = aligned_words(len(array), capacity, words)
-    if len(kept):
-        _copy_slots(array.reshape(*array.shape[:2], -1).view(np.uint64), kept, target)
+    _copy_slots(array.reshape(-1).view(np.uint64).reshape(*array.shape[:2], words), kept, target)
     return target.view(array.dtype).reshape(len(array), capacity, *array.shape[2:])
 
 
