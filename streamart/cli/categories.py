@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -21,7 +22,7 @@ from streamart.formats.printable import printable
 from streamart.formats.registry import decoder_for
 from streamart.model.fold import Model, Outcome, Refused
 from streamart.model.health import findings
-from streamart.model.journal import Edit, Record, Seed
+from streamart.model.journal import NO_SPACE, Edit, Record, Seed
 from streamart.worker.batch import Sampler
 from streamart.worker.catalog import Entry, by_count, entries
 
@@ -31,7 +32,7 @@ Append = Callable[[Record], Outcome]
 
 
 def run(settings: Settings, args: Namespace) -> int:
-    with _opened(settings) as (model, append):
+    with _opened(settings, vars(args).get("model")) as (model, append):
         match args.action:
             case "list":
                 _list(model, args)
@@ -47,13 +48,15 @@ def run(settings: Settings, args: Namespace) -> int:
 
 
 @contextmanager
-def _opened(settings: Settings) -> Iterator[tuple[Model, Append]]:
-    if (path := settings.model) is None:
+def _opened(settings: Settings, file: str | None) -> Iterator[tuple[Model, Append]]:
+    """Only the flag names a file: in the workers' settings, `model` is just where the group began."""
+    if file is None:
         from streamart.cli.group import group_model  # a file should not wait for the Kafka client
 
         with group_model(settings) as follower:
             yield follower.model, follower.append
         return
+    path = Path(file)
     model = read_model(path, settings)
 
     def append(record: Record) -> Outcome:
@@ -62,6 +65,8 @@ def _opened(settings: Settings) -> Iterator[tuple[Model, Append]]:
                 "A checkpoint must mirror its journal: edit the group, or a copy of the file."
             )
         outcome = model.apply(model.position, record)
+        if isinstance(record, Seed):
+            model.space = NO_SPACE  # it has used ids that its group knows nothing of
         write_model(path, model)
         return outcome
 
@@ -164,7 +169,7 @@ def _edit(model: Model, append: Append, args: Namespace) -> None:
         _ask(model, "will be forgotten for good; such events will then get new ids.", affected, args)
     _apply(append, edit, args.action)
     if args.json:
-        _print_json({"action": args.action, "categories": _entries(model, ids) or affected})
+        _print_json({"action": args.action, "categories": edit.categories})
     else:
         print(f"Done: {args.action} {' '.join(map(str, edit.categories))}")
 

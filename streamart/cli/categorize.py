@@ -38,7 +38,7 @@ def run(settings: Settings, args: Namespace) -> int:
             # It is how `tail -f app.log | streamart categorize --summary` ends.
             if not args.summary or args.save:
                 raise
-    model = offline.model
+    model = offline.finish()
     if args.summary:
         print_categories(model, entries(model, offline.decoder, by_count(model)[: args.top]))
     if args.save:

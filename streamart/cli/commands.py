@@ -51,6 +51,14 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _new_file(text: str) -> Path:
+    """Checked before the work whose result it is to hold."""
+    path = Path(text)
+    if path.is_dir() or not path.parent.is_dir():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a file name in a folder that exists")
+    return path
+
+
 def _run(parser: Parser) -> None:
     _add_settings(parser, "Kafka", GROUP + ROUTING)
     _add_spec(parser)
@@ -79,14 +87,14 @@ def _categorize(parser: Parser) -> None:
     parser.add_argument("file", nargs="?", default="-", metavar="FILE", help=FILE_HELP)
     parser.add_argument("--summary", action="store_true", help="list the categories instead of assignments")
     parser.add_argument("--top", type=_positive, help="with --summary: only so many categories")
-    parser.add_argument("--save", type=Path, metavar="MODEL", help="save the model at the end")
+    parser.add_argument("--save", type=_new_file, metavar="MODEL", help="save the model at the end")
     _add_spec(parser)
     _add_settings(parser, "starting point", BASELINE)
 
 
 def _fit(parser: Parser) -> None:
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)
-    parser.add_argument("-o", "--save", type=Path, metavar="MODEL", help="where to save the model")
+    parser.add_argument("-o", "--save", type=_new_file, metavar="MODEL", help="where to save the model")
     parser.add_argument("--max-passes", type=_positive, default=20, help="the cap on passes (default: 20)")
     _add_spec(parser)
     _add_settings(parser, "examples", ["raw_examples"])
@@ -167,7 +175,7 @@ def _categories(parser: Parser) -> None:
 
 def _model(parser: Parser) -> None:
     add = _actions(parser, *GROUP)
-    add("backup", "save the group's model in a file").add_argument("file", type=Path, metavar="FILE")
+    add("backup", "save the group's model in a file").add_argument("file", type=_new_file, metavar="FILE")
     restore = add("restore", "replace the group's model with a saved one")
     restore.add_argument("file", type=Path, metavar="FILE", help="a backup, saved model or checkpoint")
     _add_settings(restore, "what may be changed", ["max_categories"])

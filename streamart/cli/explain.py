@@ -4,12 +4,13 @@ import os
 import sys
 from argparse import Namespace
 from collections import deque
+from pathlib import Path
 
 import msgspec
 
 from streamart.cli.categorize import answers
 from streamart.cli.reading import Source
-from streamart.cli.saved import read_model, spec_for
+from streamart.cli.saved import baseline, spec_for
 from streamart.cli.settings import Settings
 from streamart.errors import SettingsError
 from streamart.formats.printable import printable
@@ -22,7 +23,7 @@ MOST_PARTS = 40
 
 
 def run(settings: Settings, args: Namespace) -> int:
-    model = _model(settings, args.after)
+    model = _model(settings, vars(args).get("model"), args.after)
     spec = spec_for(model, settings)
     value = sys.stdin.buffer.read().rstrip(b"\r\n") if args.event == "-" else os.fsencode(args.event)
     if spec.format == "packed":
@@ -38,10 +39,11 @@ def run(settings: Settings, args: Namespace) -> int:
     return 0
 
 
-def _model(settings: Settings, after: str | None) -> Model:
-    saved = read_model(settings.model, settings) if settings.model else None
+def _model(settings: Settings, file: str | None, after: str | None) -> Model:
+    """Only the flag names a file: in the workers' settings, `model` is just where the group began."""
+    saved = baseline(Path(file), settings) if file else None
     if after:
-        with Source(after, settings, spec_for(saved, settings) if saved else None) as source:
+        with Source(after, settings, saved.spec if saved else None) as source:
             offline = Offline(source.spec, saved)
             deque(answers(source, offline), maxlen=0)
         return offline.model

@@ -3,17 +3,17 @@
 import uuid
 from argparse import Namespace
 
-import msgspec
-
 from streamart.cli.group import group_model, group_store, readable_model, require_stopped
 from streamart.cli.saved import read_model, with_room, write_model
 from streamart.cli.settings import Settings
 from streamart.cli.terminal import confirm, counted
 from streamart.kafka.admin import Admin
 from streamart.model.fold import Model
+from streamart.model.journal import Numbering
+from streamart.model.transplant import as_successor, shift_for
 from streamart.worker.log import Committed
-from streamart.worker.stamp import NO_MODEL, read_stamp
-from streamart.worker.startup import stamps_of
+from streamart.worker.stamp import NO_MODEL, Stamp, furthest, read_stamp, stamps_of
+from streamart.worker.startup import require_same_encoder
 
 
 def run(settings: Settings, args: Namespace) -> int:
@@ -23,6 +23,7 @@ def run(settings: Settings, args: Namespace) -> int:
         print(f"Saved {counted(len(follower.model.categories), 'category')} in {args.file}")
     elif args.action == "restore":
         model = read_model(args.file, settings)
+        require_same_encoder(model)
         _replace(settings, with_room(model, settings.spec(model.spec).max_categories), args.yes)
     else:
         _replace(settings, None, args.yes)
@@ -31,33 +32,41 @@ def run(settings: Settings, args: Namespace) -> int:
 
 def _replace(settings: Settings, model: Model | None, agreed: bool) -> None:
     """The offsets are stamped last: until then workers refuse to start, and the command can be repeated."""
-    group, topics = settings.group_id, settings.topics
+    group, topics, model_id = settings.group_id, settings.topics, uuid.uuid4().hex
     with Admin(settings.connection) as admin:
         require_stopped(admin, group)
-        offsets = admin.group_offsets(group)
-        next_id = max((stamp.next_id for stamp in stamps_of(offsets.values())), default=0)
-        old = "whatever is left of its model"
-        if current := readable_model(settings):
-            next_id = max(next_id, current.rule.next_id)
-            old = f"its model of {counted(len(current.categories), 'category')}"
-        new = f"one of {counted(len(model.categories), 'category')}" if model else "an empty one"
-        confirm(f"Group {group} will lose {old} and get {new}. Its input offsets stay.", agreed)
+        offsets, current = admin.group_offsets(group), readable_model(settings)
+        stamps = stamps_of(offsets.values())
+        numbering = furthest([each.numbering for each in (*stamps, current) if each], model_id)
+        confirm(_consequences(group, current, model, numbering), agreed)
 
         require_stopped(admin, group)
         admin.delete_topics([topics.journal, topics.snapshots])
-        model_id = uuid.uuid4().hex if model else NO_MODEL
         if model:
+            published = max((stamp.published for stamp in stamps if stamp.model == model.id), default=None)
             admin.prepare_model_topics(topics)
             with group_store(settings) as store:
-                store.found(model_id, model.spec, next_id, model)
-            next_id = model.rule.next_id
-        cut = {"model": model_id, "position": 0, "next_id": next_id, "published": 0}
+                numbering = store.found(model_id, model.spec, numbering, as_successor(model, published))
+        owner = model_id if model else NO_MODEL
         restamped = {
-            key: Committed(offset, str(msgspec.structs.replace(stamp, **cut)))
+            key: Committed(offset, str(Stamp(owner, 0, numbering, 0, stamp.topic_id)))
             for key, (offset, metadata) in offsets.items()
             if (stamp := read_stamp(metadata))
         }
         if restamped:
             admin.set_group_offsets(group, restamped)
-    first_id = next_id if model or restamped else 0
+    first_id = numbering.next_id if model or restamped else 0
     print(f"Done. Start the workers; new categories will count from {first_id}.")
+
+
+def _consequences(group: str, current: Model | None, model: Model | None, numbering: Numbering) -> str:
+    old = (
+        f"its model of {counted(len(current.categories), 'category')}"
+        if current
+        else "what is left of its model"
+    )
+    new = f"one of {counted(len(model.categories), 'category')}" if model else "an empty one"
+    words = f"Group {group} will lose {old} and get {new}. Its input offsets stay."
+    if model and (shift := shift_for(model, numbering)):
+        words += f" The file is not a backup of this group, so its ids will be raised by {shift}."
+    return words

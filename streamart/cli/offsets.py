@@ -45,9 +45,7 @@ def _repair(
         if stamp:
             stamp = msgspec.structs.replace(stamp, topic_id=partition.topic_id)
         elif model:
-            stamp = Stamp(
-                model.id, model.position, model.rule.next_id, model.outbox.published, partition.topic_id
-            )
+            stamp = Stamp.of(model, model.outbox.published, partition.topic_id)
         return Committed(first, str(stamp)), "the topic was made anew"
     if committed.offset < first:
         return committed._replace(

@@ -6,8 +6,9 @@ from streamart.cli.settings import Settings
 from streamart.engine.archive import write_atomically
 from streamart.errors import DamagedError, SettingsError
 from streamart.model.fold import Model
-from streamart.model.snapshot import as_baseline, dump_model, load_model
+from streamart.model.snapshot import dump_model, load_model
 from streamart.model.spec import Encoding, Spec
+from streamart.model.transplant import as_baseline
 from streamart.worker.startup import require_same_encoder
 
 

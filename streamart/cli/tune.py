@@ -2,6 +2,7 @@
 
 import math
 from argparse import Namespace
+from contextlib import suppress
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from streamart.engine.arrays import Ints
 from streamart.engine.sweep import Trial, recommend, sweep
 from streamart.errors import SettingsError, StreamartError
 from streamart.formats.registry import decoder_for
+from streamart.model.spec import Spec
 from streamart.worker.batch import Batch
 
 VIGILANCES = (0.3, 0.4, 0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1.0)
@@ -43,6 +45,7 @@ def run(settings: Settings, args: Namespace) -> int:
     truth = _truth(args, batches, source.records if whole else None)
     bits, truth = bits[:MOST_RECORDS], None if truth is None else truth[:MOST_RECORDS]
 
+    vigilances = [each for each in vigilances if _allowed(spec, each)] or [spec.vigilance]
     trials = sweep(bits, truth, spec.learning, spec.width, vigilances)
     best, why = recommend(trials, spec.vigilance)
     _print(trials, best)
@@ -61,6 +64,14 @@ def _vigilances(given: str | None) -> list[float]:
     if not all(0 < value <= 1 for value in values):
         raise SettingsError("--vigilances takes numbers above 0 and up to 1, with commas between them.")
     return values
+
+
+def _allowed(spec: Spec, vigilance: float) -> bool:
+    """--must-match rules out the lowest."""
+    with suppress(SettingsError):
+        decoder_for(spec.model_copy(update={"vigilance": vigilance}))
+        return True
+    return False
 
 
 def _truth(args: Namespace, batches: list[Batch], records: int | None) -> Ints | None:

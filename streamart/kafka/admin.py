@@ -44,12 +44,12 @@ class Admin:
 
     def blueprints(self, topics: Topics, sized: bool = True) -> dict[str, Blueprint]:
         """The topics that a worker creates, `sized` to fit the input or else as small as can be."""
-        partitions, record_bytes = 1, 0
+        partitions, inputs = 1, []
         if sized:
             found = {name: self.subscribed_topic(topics, name) for name in topics.subscribed}
             partitions = max(found[name].partitions for name in topics.inputs)
-            record_bytes = max(map(self.max_message_bytes, found))
-        return layout.model_blueprints(topics) | layout.result_blueprints(topics, partitions, record_bytes)
+            inputs = [self.configs(name) for name in found]
+        return layout.model_blueprints(topics) | layout.result_blueprints(topics, partitions, inputs)
 
     def subscribed_topic(self, topics: Topics, name: str) -> TopicInfo:
         if info := self.describe([name]).get(name):

@@ -16,6 +16,7 @@ _TAPE_REQUIRED = {
 }
 # Trimming frees disk only a whole segment at a time.
 _TAPE_SEGMENT_BYTES = 32 * 2**20
+_WEEK_MS = 7 * 24 * 3600 * 1000
 
 
 class TopicInfo(NamedTuple):
@@ -33,10 +34,25 @@ def model_blueprints(topics: Topics) -> dict[str, Blueprint]:
     return {topics.journal: tape, topics.snapshots: tape}
 
 
-def result_blueprints(topics: Topics, input_partitions: int, input_record_bytes: int) -> dict[str, Blueprint]:
+def result_blueprints(
+    topics: Topics, input_partitions: int, inputs: list[dict[str, str]]
+) -> dict[str, Blueprint]:
+    """`inputs` are the settings of the topics that are read.
+
+    Results keep their input's timestamps, so they must take any, and not expire while the input lives.
+    """
     # A broker's default may be compaction, which refuses records without a key.
     plain = {"cleanup.policy": "delete"}
-    roomy = {**plain, "max.message.bytes": str(min(input_record_bytes + RECORD_MARGIN, 2**31 - 1))}
+    record_bytes = max((int(each["max.message.bytes"]) for each in inputs), default=0)
+    kept = [int(each["retention.ms"]) if "delete" in each["cleanup.policy"] else -1 for each in inputs]
+    roomy = {
+        **plain,
+        "max.message.bytes": str(min(record_bytes + RECORD_MARGIN, 2**31 - 1)),
+        "retention.ms": str(-1 if -1 in kept else max([_WEEK_MS, *kept])),
+        "message.timestamp.type": "CreateTime",
+        "message.timestamp.before.max.ms": str(2**63 - 1),
+        "message.timestamp.after.max.ms": str(2**63 - 1),
+    }
     return {
         topics.dead_letters: Blueprint(1, roomy),
         topics.category_events: Blueprint(1, plain),

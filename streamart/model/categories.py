@@ -108,8 +108,9 @@ class Categories:
     def remove(self, categories: Ints) -> None:
         stays = np.ones(self._size, bool)
         stays[self.find(categories)[0]] = False
-        table = self.table[:, stays]
-        self._size = table.shape[1]
-        self.table[:] = table
+        size = int(np.count_nonzero(stays))
+        for column in self.table:
+            column[:size] = column[stays]
+        self._size = size
         for category in categories.tolist():
             self.examples.pop(category, None)

@@ -1,6 +1,7 @@
 """What people have decided about categories: names, mutes, pins and merges."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -79,27 +80,31 @@ class Curation(msgspec.Struct):
                     return f"category {min(pinned)} is pinned: unpin it first"
         return None
 
-    def apply(self, edit: Edit, category: int) -> None:
+    def apply(self, edit: Edit) -> None:
+        edited = set(edit.categories)
         match edit.action:
             case "name":
-                self._retag(category, self.tag(category)._replace(name=edit.name))
+                self._retag(edit.categories, name=edit.name)
             case "mute" | "unmute":
-                self._retag(category, self.tag(category)._replace(muted=edit.action == "mute"))
+                self._retag(edit.categories, muted=edit.action == "mute")
             case "pin":
-                self.pinned = sorted({*self.pinned, category})
+                self.pinned = sorted(edited.union(self.pinned))
             case "unpin":
-                self.pinned = [pinned for pinned in self.pinned if pinned != category]
+                self.pinned = [pinned for pinned in self.pinned if pinned not in edited]
             case "merge" if edit.into is not None:
-                self.merged[category] = edit.into
+                self.merged |= dict.fromkeys(edit.categories, edit.into)
             case "unmerge":
-                self.merged.pop(category, None)
+                self.merged = {
+                    source: target for source, target in self.merged.items() if source not in edited
+                }
 
     def forget(self, categories: Iterable[int]) -> None:
         for category in categories:
             self.tags.pop(category, None)
             self.merged.pop(category, None)
 
-    def _retag(self, category: int, tag: Tag) -> None:
-        self.tags[category] = tag
-        if tag == NO_TAG:
-            del self.tags[category]
+    def _retag(self, categories: list[int], **change: Any) -> None:
+        for category in categories:
+            self.tags[category] = self.tag(category)._replace(**change)
+            if self.tags[category] == NO_TAG:
+                del self.tags[category]

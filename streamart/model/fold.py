@@ -25,6 +25,8 @@ from streamart.model.categories import NEVER, Categories
 from streamart.model.curation import Curation, name_problem
 from streamart.model.journal import (
     FOLD_VERSION,
+    NO_SPACE,
+    UNNUMBERED,
     Amendment,
     Claim,
     Edit,
@@ -32,6 +34,7 @@ from streamart.model.journal import (
     Fingerprint,
     Genesis,
     Lessons,
+    Numbering,
     Record,
     Seed,
     Tally,
@@ -56,8 +59,8 @@ class Refused:
 Outcome = Answers | Refused | None
 
 
-def genesis_of(spec: Spec, first_id: int = 0, seed: int | None = None) -> Genesis:
-    return Genesis(spec.model_dump(mode="json"), FOLD_VERSION, ENCODER_VERSIONS[spec.format], first_id, seed)
+def genesis_of(spec: Spec, numbering: Numbering = UNNUMBERED, seed: int | None = None) -> Genesis:
+    return Genesis(spec.model_dump(mode="json"), FOLD_VERSION, ENCODER_VERSIONS[spec.format], numbering, seed)
 
 
 def require_known_fold(version: int) -> None:
@@ -73,6 +76,7 @@ class Model:
     rule: Rule
     gate: Gate
     seed: int | None = None
+    space: str = NO_SPACE
     position: int = 1  # of the next journal record
     changes: int = 0  # records folded, fingerprints aside
     accepted: int = 0
@@ -87,8 +91,12 @@ class Model:
         require_known_fold(genesis.fold_version)
         spec = Spec.model_validate(genesis.spec)
         model = cls(model_id, spec, genesis.encoder_version, *_learners(spec), genesis.seed)
-        model.rule.next_id = genesis.first_id
+        model.space, model.rule.next_id = genesis.numbering
         return model
+
+    @property
+    def numbering(self) -> Numbering:
+        return Numbering(self.space, self.rule.next_id)
 
     @property
     def has_accepted(self) -> bool:
@@ -126,11 +134,13 @@ class Model:
             self.spec = Spec.model_validate(amendment.spec)
             self.rule, self.gate = _learners(self.spec)
             self.rule.next_id, self.encoder_version, self.rejected = next_id, amendment.encoder_version, 0
+            # Workers with the old settings must not get another lesson in.
+            self.progress.clear()
 
     def _claim(self, position: int, claim: Claim) -> None:
         for partition in claim.partitions:
             self.progress.setdefault(partition, Progress()).claim = position
-            forget_old_topics(self.progress, partition)
+        forget_old_topics(self.progress)
 
     def _holds_claims(self, lessons: Lessons) -> bool:
         return all(
@@ -209,9 +219,10 @@ class Model:
             self._retire(edit.categories, edit.time)
             return None
         kind = _PAST_TENSE.get(edit.action, edit.action + "d")
-        for category in edit.categories:
-            self.curation.apply(edit, category)
-            self.outbox.waiting.append(CategoryEvent(kind, category, edit.time, edit.name or edit.into))
+        self.curation.apply(edit)
+        self.outbox.waiting += [
+            CategoryEvent(kind, each, edit.time, edit.name or edit.into) for each in edit.categories
+        ]
         # An edit is a sign of life: without this, what was just unmerged or unpinned would retire next.
         edited = np.array(edit.categories, np.int64)
         for categories in (edited, self.curation.resolve(edited)):

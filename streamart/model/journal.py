@@ -24,6 +24,19 @@ _PREFIX = struct.Struct("<5sBI")
 _ID_BYTES = 16
 
 
+NO_SPACE = ""
+
+
+class Numbering(NamedTuple):
+    """The ids that a group has used. They outlive its models, through restores and resets."""
+
+    space: str  # the id of the group's first model
+    next_id: int
+
+
+UNNUMBERED = Numbering(NO_SPACE, 0)
+
+
 class Example(NamedTuple):
     masked: str
     raw: str | None = None  # only under --raw-examples
@@ -39,7 +52,7 @@ class Genesis(_Record, frozen=True):
     spec: dict[str, Any]
     fold_version: int
     encoder_version: int
-    first_id: int
+    numbering: Numbering
     # The lineage of a saved model to start from, which is stored as the snapshot at position 1.
     seed: int | None = None
 

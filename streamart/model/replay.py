@@ -1,5 +1,6 @@
 """What the fold remembers of each input partition, so that a batch can be read again safely."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -60,11 +61,13 @@ def is_made_anew(progress: dict[Partition, Progress], topic: str, topic_id: str)
     return bool(known) and topic_id not in known
 
 
-def forget_old_topics(progress: dict[Partition, Progress], claimed: Partition) -> None:
-    """Drop what is known of earlier topics of this name.
+def forget_old_topics(progress: dict[Partition, Progress]) -> None:
+    """Of topics that have had one name, keep the two that were claimed last.
 
-    The one before stays: if it is a zombie that claims, that one is the topic in use.
+    If the last claim is a zombie's, the one before it is the topic in use.
     """
-    namesakes = [known for known in progress if known[:2] == claimed[:2]]
-    for old in sorted(namesakes, key=lambda known: progress[known].claim)[:-2]:
-        del progress[old]
+    later: Counter[tuple[str, int]] = Counter()
+    for partition in sorted(progress, key=lambda each: progress[each].claim, reverse=True):
+        later[partition[:2]] += 1
+        if later[partition[:2]] > 2:
+            del progress[partition]

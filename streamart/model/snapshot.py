@@ -1,6 +1,5 @@
 """A whole model as bytes. Snapshots, checkpoints, backups and saved models share this one format."""
 
-from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -19,11 +18,11 @@ from streamart.model.fold import Model, require_known_fold
 from streamart.model.journal import FOLD_VERSION, Example
 from streamart.model.outbox import Outbox
 from streamart.model.partition import Partition
-from streamart.model.replay import UNCLAIMED, Progress
+from streamart.model.replay import Progress
 from streamart.model.retirement import ESTABLISHED_EVENTS
 from streamart.model.spec import ENCODER_VERSIONS, Encoding, Spec
 
-_SCALARS = ("id", "encoder_version", "seed", "position", "changes", "accepted", "rejected")
+_SCALARS = ("id", "encoder_version", "space", "seed", "position", "changes", "accepted", "rejected")
 NO_MODEL_ID = "00" * 16
 
 
@@ -99,27 +98,7 @@ def load_model(data: bytes, encoding: Encoding | None = None) -> Model:
 
 
 def adopt(spec: Spec, rule: Rule, gate: Gate) -> Model:
-    """A model around learners that were trained without a journal, and have retired nothing."""
+    """A model around learners that were trained without a journal."""
     model = Model(NO_MODEL_ID, spec, ENCODER_VERSIONS[spec.format], rule, gate)
-    model.categories.add(np.arange(rule.next_id), np.full(rule.next_id, NEVER))
+    model.categories.add(rule.ids(), np.full(len(rule), NEVER))
     return model
-
-
-def as_baseline(model: Model) -> Model:
-    """What the model has learned, without its past, for use on another stream. It takes the model over."""
-    categories = model.categories
-    categories.taught[:] = np.maximum(categories.taught, categories.events)
-    categories.events[:] = 0
-    categories.first_seen[:] = categories.last_seen[:] = NEVER
-    return replace(model, accepted=0, rejected=0, progress={})
-
-
-def for_new_journal(model: Model, model_id: str, first_id: int) -> Model:
-    """The model as it stands right after the genesis of another journal. It takes the model over."""
-    seed = lineage(model)
-    model.rule.next_id = max(model.rule.next_id, first_id)
-    # Positions of the old journal become negative, which keeps their order.
-    model.categories.touched[:] -= model.position
-    for progress in model.progress.values():
-        progress.claim = UNCLAIMED
-    return replace(model, id=model_id, seed=seed, position=1, changes=0, outbox=Outbox())

@@ -10,7 +10,7 @@ from streamart.engine.rule import NO_CATEGORY
 from streamart.model.answers import Answers
 from streamart.model.journal import Lessons, Section, pack_ints
 from streamart.model.partition import Partition
-from streamart.worker.batch import Batch, Sampler
+from streamart.worker.batch import Batch, Sampler, plausible
 from streamart.worker.follower import Follower
 from streamart.worker.log import Interrupted
 
@@ -129,7 +129,10 @@ class Answerer:
                     )
                     break
 
-        offsets, times = pack_ints(batch.records.offset[rows]), pack_ints(batch.records.timestamp[rows])
+        offsets, times = (
+            pack_ints(batch.records.offset[rows]),
+            pack_ints(plausible(batch.records.timestamp[rows])),
+        )
         bits, labels = batch.bits[rows].tobytes(), batch.labels[rows].tobytes()
         outcome = self.follower.append(
             Lessons(sections, offsets, times, bits, labels, examples, categories is None)

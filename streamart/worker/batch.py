@@ -1,11 +1,12 @@
 """Decoded input, on its way to an answer."""
 
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from streamart.engine.arrays import Flags, Labels, Words
+from streamart.engine.arrays import Flags, Ints, Labels, Words
 from streamart.formats.columns import Records, Spans
 from streamart.formats.decoder import Decoder, Events
 from streamart.model.journal import Example
@@ -13,6 +14,12 @@ from streamart.model.spec import Encoding
 from streamart.worker.log import Run
 
 MAX_RAW_EXAMPLE_BYTES = 1000
+_CLOCK_SKEW_MS = 3_600_000
+
+
+def plausible(times: Ints) -> Ints:
+    """A category's last-seen time only rises, so one event from a clock gone wrong would fix it for good."""
+    return np.minimum(times, int(time.time() * 1000) + _CLOCK_SKEW_MS)
 
 
 @dataclass(frozen=True, slots=True)

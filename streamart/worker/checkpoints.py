@@ -13,6 +13,7 @@ from streamart.model.snapshot import dump_model, load_model
 from streamart.worker.observer import Observer
 
 KEEP = 3
+ABANDONED_SECONDS = 3600
 logger = logging.getLogger(__name__)
 
 
@@ -48,12 +49,18 @@ class Checkpoints:
                 )
                 # Another model's files stay: after the loss of a journal they may be its only backup.
                 self._remove(self._paths(model.id)[KEEP:])
+                self._remove(self._abandoned())
                 self._written, self._size = (model.id, model.position), len(data)
         except OSError as error:
             logger.warning("Cannot write a checkpoint in %s: %s", self._folder, error)
             self._observer.failed("checkpoint_write")
         else:
             self._observer.checkpointed(self._size, time.perf_counter() - began)
+
+    def _abandoned(self) -> list[Path]:
+        """What a kill left half written. A recent one may be another worker's."""
+        found = self._folder.glob(f".{self._group}+*.tmp")
+        return [path for path in found if time.time() - path.stat().st_mtime > ABANDONED_SECONDS]
 
     def discard(self, model_id: str) -> None:
         self._remove(self._paths(model_id))

@@ -91,6 +91,12 @@ def _compare(
         examples = model.categories.examples.get(category, [])
         theirs = [feature for example in examples for feature in decoder.features(example.masked.encode())]
     missing = [text for text, bits in theirs if in_template.issuperset(bits) and absent.intersection(bits)]
+    known = {text for text, _ in theirs}
+
+    def shared(feature: Feature) -> bool:
+        by_chance = len(feature.bits) == 1 and model.spec.family != "vector" and feature.text not in known
+        return in_template.issuperset(feature.bits) and not (by_chance and bool(known))
+
     own, shown = entries(model, decoder, np.array([category, model.curation.chain(category)[-1]]))
     return Comparison(
         category=shown.id,
@@ -98,9 +104,9 @@ def _compare(
         pattern=own.pattern,
         match=match,
         passes=match >= model.spec.vigilance,
-        shared=[text for text, bits in features if bits and in_template.issuperset(bits)],
+        shared=[feature.text for feature in features if feature.bits and shared(feature)],
         missing=list(dict.fromkeys(missing)),
-        extra=[text for text, bits in features if not in_template.issuperset(bits)],
+        extra=[feature.text for feature in features if not shared(feature)],
     )
 
 

@@ -57,8 +57,13 @@ class Follower:
         began = time.perf_counter()
         model_id, record = read_record(self.journal, offset, value) or (None, None)
         ours = record if model_id == self.model.id else None
-        with self.lock:
-            outcome = self.model.apply(offset, ours)
+        try:
+            with self.lock:
+                outcome = self.model.apply(offset, ours)
+        except (ValueError, LookupError) as error:
+            raise ModelLost(
+                f"Record {offset} of {self.journal.name} does not fit the model: {error}"
+            ) from error
         seconds = time.perf_counter() - began
         self.bytes_folded += len(value)
         self.records_folded += 1

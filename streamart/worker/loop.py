@@ -32,7 +32,7 @@ from streamart.worker.upkeep import Upkeep
 IDLE_WAIT_SECONDS = 0.25
 # Below this a batch is cheap to answer, and polling after the last commit has ended halves the latency.
 ROWS_WORTH_OVERLAPPING = 2000
-CATEGORY_EVENTS_PER_COMMIT = 50_000
+CATEGORY_EVENTS_PER_COMMIT = 5000
 logger = logging.getLogger(__name__)
 
 
@@ -81,9 +81,7 @@ class BatchLoop:
         began = self._job.clock()
         self._note_owners(poll)
         self._follower.catch_up()
-        if self._follower.model.spec is not self._spec_in_use:
-            require_same_spec(self._job.spec, self._follower.model)
-            self._spec_in_use = self._follower.model.spec
+        self._check_spec()
         if poll.runs or self._draft or self._has_category_events():
             self._process(poll, began)
         else:
@@ -114,6 +112,12 @@ class BatchLoop:
         finally:
             self._ownership.forget()
             self._log.rewind()
+
+    def _check_spec(self) -> None:
+        """Another worker may have amended it."""
+        if self._follower.model.spec is not self._spec_in_use:
+            require_same_spec(self._job.spec, self._follower.model)
+            self._spec_in_use = self._follower.model.spec
 
     def _note_owners(self, poll: Poll) -> None:
         if self._ownership.changed_by(poll):
@@ -147,6 +151,7 @@ class BatchLoop:
         if self._ownership.unclaimed():
             self.land()
             self._ownership.claim(draft.membership)
+            self._check_spec()
         report = self._answer(parts, draft) if len(poll.records) or draft.dead_letters else None
         self.land()
         published = self._add_category_events(draft)

@@ -10,10 +10,11 @@ from streamart.formats.decoder import Rejection
 from streamart.formats.registry import decoder_for
 from streamart.model.categories import NEVER
 from streamart.model.fold import Model, genesis_of
-from streamart.model.journal import Claim
+from streamart.model.journal import UNNUMBERED, Claim
 from streamart.model.partition import Partition
-from streamart.model.snapshot import NO_MODEL_ID, for_new_journal
+from streamart.model.snapshot import NO_MODEL_ID
 from streamart.model.spec import Spec
+from streamart.model.transplant import for_new_journal
 from streamart.worker.answering import Answerer
 from streamart.worker.batch import Batch, Sampler
 from streamart.worker.follower import Follower
@@ -35,7 +36,9 @@ class Offline:
     ) -> None:
         self.decoder = decoder_for(spec)
         self.model = (
-            for_new_journal(seed, NO_MODEL_ID, 0) if seed else Model.begin(NO_MODEL_ID, genesis_of(spec))
+            for_new_journal(seed, NO_MODEL_ID, UNNUMBERED)
+            if seed
+            else Model.begin(NO_MODEL_ID, genesis_of(spec))
         )
         journal, observer = MemoryTape("the journal"), Observer()
         journal.append(b"")  # where the genesis would be
@@ -48,6 +51,11 @@ class Offline:
             self._follower, sampler, {_STREAM: self.model.position - 1}, self._committed, frozen
         )
         self._tallies = Tallies(sampler, journal.max_record_bytes)
+
+    def finish(self) -> Model:
+        """The model, with no trace of this stream's offsets, which would mean nothing to another."""
+        self.model.progress.clear()
+        return self.model
 
     def answer(self, records: Records) -> tuple[Assignments, dict[int, Rejection]]:
         """Assignments for the accepted records, and the reasons for the others, by row."""

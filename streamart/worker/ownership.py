@@ -9,8 +9,8 @@ from streamart.model.partition import Partition
 from streamart.model.replay import is_made_anew
 from streamart.worker.follower import Follower
 from streamart.worker.log import Committed, Log, Poll, Transaction
-from streamart.worker.stamp import Stamp, read_stamp
-from streamart.worker.startup import require_same_model, stamps_of
+from streamart.worker.stamp import Stamp, read_stamp, stamps_of
+from streamart.worker.startup import require_same_model
 
 logger = logging.getLogger(__name__)
 
@@ -80,7 +80,7 @@ class Ownership:
     def stamped(self, offsets: dict[Partition, int], published: int) -> dict[Partition, Committed]:
         model = self._follower.model
         stamps = {
-            topic_id: str(Stamp(model.id, model.position, model.rule.next_id, published, topic_id))
+            topic_id: str(Stamp.of(model, published, topic_id))
             for topic_id in {partition.topic_id for partition in offsets}
         }
         return {

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from streamart.errors import DamagedError, StreamartError
 from streamart.model.fold import Model, genesis_of
-from streamart.model.journal import Genesis, Record, decode_record, encode_record
-from streamart.model.snapshot import for_new_journal
+from streamart.model.journal import Genesis, Numbering, Record, decode_record, encode_record
 from streamart.model.spec import Spec
+from streamart.model.transplant import for_new_journal
 from streamart.worker.checkpoints import Checkpoints
 from streamart.worker.log import Interrupted, Tape, Trimmed
 from streamart.worker.snapshots import Snapshots, read_through
@@ -40,13 +40,15 @@ class Store:
     snapshots: Snapshots
     checkpoints: Checkpoints | None = None
 
-    def found(self, model_id: str, spec: Spec, first_id: int, seed: Model | None = None) -> None:
+    def found(self, model_id: str, spec: Spec, numbering: Numbering, seed: Model | None = None) -> Numbering:
         """Try to start the journal. Of several workers that do, the one at offset 0 wins."""
         if seed is not None:
-            seed = for_new_journal(seed, model_id, first_id)
+            seed = for_new_journal(seed, model_id, numbering)
+            numbering = seed.numbering
             self.snapshots.write(seed)
-        genesis = genesis_of(spec, first_id, None if seed is None else seed.seed)
+        genesis = genesis_of(spec, numbering, None if seed is None else seed.seed)
         self.journal.append(encode_record(model_id, genesis))
+        return numbering
 
     def load(self, at_most: int | None = None) -> Model | None:
         """The latest stored model that the journal continues. None if the journal was never started."""

@@ -1,6 +1,12 @@
 """The metadata of a committed offset. It ties the group's progress to one model and one topic."""
 
+from collections.abc import Iterable
+
 import msgspec
+
+from streamart.model.fold import Model
+from streamart.model.journal import Numbering
+from streamart.worker.log import Committed
 
 NO_MODEL = ""
 
@@ -8,9 +14,13 @@ NO_MODEL = ""
 class Stamp(msgspec.Struct, frozen=True):
     model: str  # NO_MODEL once `streamart model reset` has cut the tie
     position: int  # the journal was at least this long
-    next_id: int  # outlives the journal, so that a restored model does not hand out old ids again
+    numbering: Numbering  # outlives the journal, so that a restored model does not hand out old ids again
     published: int  # category events
     topic_id: str
+
+    @classmethod
+    def of(cls, model: Model, published: int, topic_id: str) -> "Stamp":
+        return cls(model.id, model.position, model.numbering, published, topic_id)
 
     def __str__(self) -> str:
         return msgspec.json.encode(self).decode()
@@ -22,3 +32,11 @@ def read_stamp(metadata: str) -> Stamp | None:
         return msgspec.json.decode(metadata, type=Stamp)
     except msgspec.DecodeError:
         return None
+
+
+def stamps_of(offsets: Iterable[Committed]) -> list[Stamp]:
+    return [stamp for committed in offsets if (stamp := read_stamp(committed.metadata))]
+
+
+def furthest(numberings: Iterable[Numbering], new_space: str) -> Numbering:
+    return max(numberings, key=lambda numbering: numbering.next_id, default=Numbering(new_space, 0))

@@ -6,20 +6,15 @@ from collections.abc import Iterable
 from streamart.errors import SettingsError, StreamartError
 from streamart.model.fold import Model
 from streamart.model.journal import Amendment
-from streamart.model.snapshot import lineage
 from streamart.model.spec import ENCODER_VERSIONS, Spec
 from streamart.worker.follower import Follower, follow
 from streamart.worker.job import Job
 from streamart.worker.log import Committed, Interrupted
 from streamart.worker.observer import Observer
 from streamart.worker.recovery import ModelLost, Store
-from streamart.worker.stamp import NO_MODEL, Stamp, read_stamp
+from streamart.worker.stamp import NO_MODEL, Stamp, furthest, stamps_of
 
 logger = logging.getLogger(__name__)
-
-
-def stamps_of(offsets: Iterable[Committed]) -> list[Stamp]:
-    return [stamp for committed in offsets if (stamp := read_stamp(committed.metadata))]
 
 
 def require_same_model(
@@ -63,15 +58,14 @@ def start(store: Store, offsets: Iterable[Committed], job: Job, observer: Observ
         require_same_model(stamps, None, store.journal.name, 0)
         if job.frozen and seed is None:
             raise SettingsError("--frozen needs a baseline, and this group has no model: give --model FILE.")
-        store.found(
-            job.worker_id, spec, max((stamp.next_id for stamp in stamps), default=0), seed() if seed else None
-        )
+        numbering = furthest((stamp.numbering for stamp in stamps), job.worker_id)
+        store.found(job.worker_id, spec, numbering, seed() if seed else None)
         follower = follow(store, observer)
         if follower is None:
             raise Interrupted("the new journal cannot be read yet")
     model = follower.model
     require_same_model(stamps, model.id, store.journal.name, model.position)
-    if seed is not None and model.seed != lineage(seed()):
+    if seed is not None and model.seed != seed().seed:
         raise SettingsError(
             "The group already has a model, which did not start from this --model file. Drop --model, "
             "use another --group-id, or replace the model with `streamart model restore FILE`."

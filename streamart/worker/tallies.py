@@ -10,7 +10,7 @@ from streamart.model.categories import MAX_EXAMPLES
 from streamart.model.fold import Model
 from streamart.model.journal import Example, Tally, pack_ints
 from streamart.model.partition import Partition
-from streamart.worker.batch import Batch, Sampler
+from streamart.worker.batch import Batch, Sampler, plausible
 from streamart.worker.summary import Summary, summarize
 
 _BYTES_PER_CATEGORY = 24
@@ -54,7 +54,7 @@ class Tallies:
 
     def _total(self) -> Summary:
         categories, counts, times, _ = np.concatenate(self._summaries, axis=1)
-        return summarize(categories, times, counts, counts)
+        return summarize(categories, plausible(times), counts, counts)
 
     def take(self, committed: Mapping[Partition, int], published: int) -> Iterator[Tally]:
         """What is taken is gone: a tally whose write is in doubt is not sent again, so none counts twice."""

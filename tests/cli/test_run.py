@@ -169,6 +169,19 @@ def test_a_lost_journal_is_restored_from_an_older_backup_without_reusing_an_id(g
     assert group.work_through([A, C], 4) == [0, 1, 0, 2]
 
 
+def test_a_model_from_elsewhere_gets_ids_that_the_group_has_not_used(group, tmp_path):
+    group.work_through([A, B], 2)
+    streamart("categorize", "--save", tmp_path / "other", stdin=C.decode())
+    streamart("categories", "name", 0, "third", "--model", tmp_path / "other")
+    assert "raised by 2" in group.command("model", "restore", tmp_path / "other", "--yes").stderr
+    assert group.work_through([C, A], 4) == [0, 1, 2, 3]
+    (config := tmp_path / "worker.toml").write_text(f'model = "{tmp_path / "other"}"')
+    assert (
+        json.loads(group.command("categories", "show", "third", "--json", "--config", config).stdout)["id"]
+        == 2
+    )
+
+
 def test_other_settings_need_a_reset(group):
     group.work_through([A], 1)
     assert "--vigilance is 0.5 here but 0.8" in group.refusal("--vigilance", 0.5, status=2)

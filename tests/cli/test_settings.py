@@ -22,10 +22,8 @@ def test_flags_beat_variables_which_beat_the_file(tmp_path):
         'Group-Id = "file"\nwidth = 8\nvigilance = 0.5\n[kafka]\nsecurity.protocol = "SSL"\nclient_id = "a"\n'
     )
     config.write_text(text.replace("\n", "\r\n"), encoding="utf-8-sig")
-    settings = load(
-        {"group_id": "flag"}, ["client.id=c=d"], GROUP_ID="variable", WIDTH="16", VIGILANCE="", CONFIG=str(config),
-        KAFKA_CLIENT_ID="b",
-    )  # fmt: skip
+    variables = {"GROUP_ID": "variable", "WIDTH": "16", "VIGILANCE": "", "KAFKA_CLIENT_ID": "b"}
+    settings = load({"group_id": "flag"}, ["client.id=c=d"], CONFIG=str(config), **variables)
     assert (settings.group_id, settings.width, settings.vigilance) == ("flag", 16, 0.5)
     assert settings.kafka == {"security_protocol": "SSL", "client_id": "c=d"}
 

@@ -1,6 +1,7 @@
 """What one worker answers."""
 
 import json
+import time
 from collections import Counter
 from dataclasses import replace
 
@@ -10,7 +11,8 @@ import pytest
 from streamart.errors import SettingsError
 from streamart.formats.headers import encode_headers
 from streamart.model.journal import Edit, Lessons, decode_record
-from streamart.model.snapshot import as_baseline, dump_model, load_model
+from streamart.model.snapshot import dump_model, load_model
+from streamart.model.transplant import as_baseline
 from tests.reference import gate_scores, sequential_ids
 from tests.worker.rig import TOPICS, Rig, as_events, noisy
 
@@ -145,6 +147,12 @@ def test_counts_and_times_across_workers_equal_the_output():
     categories = workers[1].follower.model.categories
     assert dict(zip(categories.ids, categories.events, strict=True)) == Counter(rig.column("category"))
     assert set(categories.last_seen) == {1002}
+
+
+def test_an_event_from_the_far_future_does_not_make_every_other_category_look_dead():
+    rig = Rig()
+    rig.send([b'{"indices": [1]}'], time=2**62)
+    assert rig.run().categories.last_seen[0] < (time.time() + 2 * 3600) * 1000
 
 
 @pytest.mark.parametrize("raw", [False, True])

@@ -5,9 +5,10 @@ import logging
 import pytest
 
 from streamart.errors import NewerFormatError, SettingsError, StreamartError
-from streamart.model.journal import Tally, encode_record
-from streamart.model.snapshot import as_baseline, dump_model, fingerprint, load_model
+from streamart.model.journal import Amendment, Tally, encode_record
+from streamart.model.snapshot import dump_model, fingerprint, load_model
 from streamart.model.spec import Spec
+from streamart.model.transplant import as_baseline
 from streamart.worker.audit import Diverged
 from streamart.worker.job import Pace
 from streamart.worker.log import Committed
@@ -34,6 +35,21 @@ def test_a_thousand_rejections_stop_a_new_model_with_nothing_committed_and_the_f
     assert (rig.offsets, rig.output) == ({}, {})
     rig.run(spec=Spec(format="text"))
     assert rig.column("category") == [0] * 1500
+
+
+def test_a_worker_that_misses_an_amendment_gets_no_lesson_in():
+    rig = Rig()
+    rig.send([b"{"])
+    stale = rig.worker(reject_limit=0)
+    rig.drain(stale)
+    stale.follower.catch_up = lambda: None
+    rig.append(stale, Amendment(Spec(width=1024).model_dump(mode="json"), 1))
+    rig.send([b'{"indices": [1]}'])
+    with pytest.raises(SettingsError, match="--width is 256 here but 1024"):
+        rig.drain(stale)
+    stale.log.close()
+    rig.run(spec=Spec(width=1024))
+    assert rig.column("category") == [0]
 
 
 def test_a_few_rejections_become_dead_letters_once_the_input_is_quiet():
