@@ -17,7 +17,8 @@ from streamart.engine.intrinsics import popcount
 from streamart.engine.jit import lean, lean_inlined, lean_kernel
 from streamart.engine.rule import NO_CATEGORY
 from streamart.engine.sieve import BLOCK, Sieve, aim, sift
-from streamart.engine.table import SLOTS, Output, Table, TableRule, answer, found, least_overlap
+from streamart.engine.table import SLOTS, Output, Table, answer, found, least_overlap
+from streamart.engine.table_rule import TableRule
 
 # A damped weight of 1. Every n up to 22 divides it, so that young categories compute with exact fractions.
 ONE = 1_396_755_360

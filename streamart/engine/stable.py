@@ -20,13 +20,13 @@ from streamart.engine.table import (
     SLOTS,
     Output,
     Table,
-    TableRule,
     add_template,
     answer,
     depth_of,
     found,
     moved,
 )
+from streamart.engine.table_rule import TableRule
 
 MEMBERS = 15
 _PLANES = MEMBERS.bit_length()
