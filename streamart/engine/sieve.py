@@ -12,12 +12,23 @@ import numpy as np
 
 from streamart.engine.arrays import Ints, Words, aligned_words
 from streamart.engine.counting import OVERRUN, list_positions, overlap_of
-from streamart.engine.intrinsics import LANES, Lanes, broadcast, load, popcounts, store, total, trailing_zeros
+from streamart.engine.intrinsics import (
+    LANES,
+    Lanes,
+    broadcast,
+    load,
+    popcounts,
+    prefetch,
+    store,
+    total,
+    trailing_zeros,
+)
 from streamart.engine.jit import lean, lean_inlined, lean_kernel
 
 BLOCK = 64 * LANES
 _STEP = 8  # bitmaps added at a time
 _FEW = 2
+_BLOCKS_AHEAD = 3
 
 
 class Sieve(NamedTuple):
@@ -81,11 +92,17 @@ def _add(a: Lanes, b: Lanes, c: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @lean_inlined
+def _misses(sieve: Sieve, at: int, start: int) -> Lanes:
+    place = sieve.positions[np.uint64(at)] * sieve.bitmaps.shape[1] + start
+    # More bitmaps are read side by side than the CPU can follow by itself.
+    prefetch(sieve.bitmaps, place + _BLOCKS_AHEAD * LANES)
+    lanes: Lanes = load(sieve.bitmaps, place) ^ broadcast(-1)
+    return lanes
+
+
+@lean_inlined
 def _add_misses(sieve: Sieve, at: int, start: int, ones: Lanes) -> tuple[Lanes, Lanes]:
-    stride = sieve.bitmaps.shape[1]
-    first = load(sieve.bitmaps, sieve.positions[np.uint64(at)] * stride + start)
-    second = load(sieve.bitmaps, sieve.positions[np.uint64(at + 1)] * stride + start)
-    return _add(first ^ broadcast(-1), second ^ broadcast(-1), ones)
+    return _add(_misses(sieve, at, start), _misses(sieve, at + 1, start), ones)
 
 
 @lean_inlined

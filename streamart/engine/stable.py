@@ -32,7 +32,7 @@ MEMBERS = 15
 _PLANES = MEMBERS.bit_length()
 # Past this many words of founders, a row's template is fetched from memory a few rows ahead.
 _CACHED_WORDS = 1 << 16
-_AHEAD = 4
+_AHEAD = 6
 _EARLY_WINDOWS = 4
 
 
