@@ -115,13 +115,3 @@ def peak_megabytes(process):
 
 def cpu_seconds(process):
     return sum(psutil.Process(process.pid).cpu_times()[:2])
-
-
-def print_row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def print_header(*titles):
-    print()
-    print_row(*titles)
-    print_row(*["---"] * len(titles))

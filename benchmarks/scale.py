@@ -11,6 +11,7 @@ import orjson
 from confluent_kafka import Producer
 
 from benchmarks import events, rig
+from benchmarks.printing import line, table
 from tests.clients import produce, wait_until
 from tests.processes import STREAMART
 
@@ -27,7 +28,7 @@ def noise(count, seed=0):
 
 def journal(servers):
     """One worker sends lessons as fast as it can. The other has no partition, and only folds them."""
-    rig.print_header("lessons", "a second", "another worker's CPU, µs a lesson")
+    table("lessons", "a second", "another worker's CPU, µs a lesson")
     for name, records, count in [
         ("labels for 300 known kinds", events.labelled, 2_000_000),
         ("each founds a category, up to 100,000", noise, 100_000),
@@ -40,7 +41,7 @@ def journal(servers):
             bystander = stack.enter_context(rig.worker(servers, group, source, *PACKED)).ready()
             time.sleep(5)
             rate, cost = _teach(servers, source, teacher, bystander, list(records(count)))
-            rig.print_row(name, f"{round(rate, -3):,.0f}", f"{cost * 1e6:.1f}")
+            line(name, f"{round(rate, -3):,.0f}", f"{cost * 1e6:.1f}")
             if records is noise:
                 time.sleep(15)  # for the snapshot
                 began = time.monotonic()
@@ -105,7 +106,7 @@ def failover(servers):
 
 def flood():
     """Established categories, then noise, then the same events again, through `categorize`."""
-    rig.print_header("noise at --max-categories 2000", "ids kept", "peak memory, MB", "seconds")
+    table("noise at --max-categories 2000", "ids kept", "peak memory, MB", "seconds")
     established = list(events.packed(5000, kinds=50))
     for count in (100_000, 400_000, 4_000_000):
         with tempfile.NamedTemporaryFile() as file, tempfile.TemporaryFile() as output:
@@ -118,9 +119,9 @@ def flood():
             )
             peak, seconds = rig.peak_megabytes(process), time.monotonic() - began
             output.seek(0)
-            ids = [orjson.loads(line)["category"] for line in output]
+            ids = [orjson.loads(row)["category"] for row in output]
         kept = np.mean(np.equal(ids[: len(established)], ids[-len(established) :]))
-        rig.print_row(f"{count:,} vectors", f"{kept:.1%}", f"{peak:.0f}", f"{seconds:.1f}")
+        line(f"{count:,} vectors", f"{kept:.1%}", f"{peak:.0f}", f"{seconds:.1f}")
 
 
 if __name__ == "__main__":

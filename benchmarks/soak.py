@@ -9,6 +9,7 @@ import psutil
 from confluent_kafka import Producer
 
 from benchmarks import events, rig
+from benchmarks.printing import line, table
 from streamart.kafka.admin import Admin
 from streamart.kafka.config import Connection
 
@@ -53,7 +54,7 @@ def main(minutes):
                 [time.monotonic(), answered, sum(rig.cpu_seconds(each.process) for each in workers)]
             )
 
-        rig.print_header(
+        table(
             "minute",
             "ids used",
             "events/s",
@@ -75,7 +76,7 @@ def main(minutes):
                 restart = rig.cpu_seconds(newcomer.ready().process)
                 newcomer.terminate()
             rates = f"{answered / seconds:,.0f}", f"{cpu / answered * 1e6:.1f}"
-            rig.print_row(
+            line(
                 sample * minutes // SAMPLES,
                 f"{ids:,.0f}",
                 *rates,

@@ -16,6 +16,7 @@ import numpy as np
 from confluent_kafka import Producer
 
 from benchmarks import events, rig
+from benchmarks.printing import line, table
 from tests.clients import produce, wait_until
 
 BIG_BATCHES = {"linger.ms": 50, "batch.size": 10**6, "batch.num.messages": 100_000}
@@ -159,23 +160,21 @@ def main():
     with rig.broker() as cluster:
         servers = cluster.bootstrap_servers
         throughput(servers, Case(events.packed, 1_500_000), 1)  # lets the broker's JIT compiler warm up
-        rig.print_header("input", "events/s", "peer", "its events/s", "ratio", "target", "memory, MB")
+        table("input", "events/s", "peer", "its events/s", "ratio", "target", "memory, MB")
         for name in filter(CASES.get, wanted):
             case = CASES[name]
             ours, theirs, memory = throughput(servers, case, args.runs)
             ratios[name], target = ours / theirs, f"{case.target}x" if case.target else ""
             rates = [f"{round(rate, -3):,.0f}" for rate in (ours, theirs)]
-            rig.print_row(
-                name, rates[0], case.peer, rates[1], f"{ours / theirs:.1f}x", target, f"{memory:.0f}"
-            )
+            line(name, rates[0], case.peer, rates[1], f"{ours / theirs:.1f}x", target, f"{memory:.0f}")
         if "latency" in wanted:
             p50, p99, idle = latency_and_idling(servers)
             print(f"\nAt 10,000 events/s: p50 {p50:.0f} ms, p99 {p99:.0f} ms. Idle: {idle:.1%} of a core.")
     if "files" in wanted:
-        rig.print_header("categorize", "ten lines, s", "large file, lines/s")
+        table("categorize", "ten lines, s", "large file, lines/s")
         for name, (records, count, format_name) in FILES.items():
             small, large = (categorize(records, size, format_name) for size in (10, count))
-            rig.print_row(name, f"{small:.2f}", f"{round(count / large, -3):,.0f}")
+            line(name, f"{small:.2f}", f"{round(count / large, -3):,.0f}")
     if args.chart:
         draw(ratios, args.chart)
 

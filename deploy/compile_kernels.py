@@ -1,18 +1,15 @@
-"""Fills the kernel cache when the image is built, with what a worker may need beyond its own warm-up."""
+"""Fills the kernel cache when the image is built, with all that a worker of any settings may need."""
 
-import runpy
-from dataclasses import replace
+from itertools import product
 
 from kafka.record.default_records import DefaultRecordBatchBuilder
 
 from streamart.formats.columns import Records, Spans
-from streamart.formats.headers import encode_headers
 from streamart.kafka.batches import scan
 from streamart.kafka.decoding import RecordsBuilder
 from streamart.kafka.encoding import encode
-from streamart.model.snapshot import dump_model, load_model
 from streamart.model.spec import Spec
-from streamart.worker.offline import Offline
+from streamart.worker.warm_up import warm_up
 
 EVENTS = Records.of(Spans.of([b"disk 1 is full", b"a user has left", b"disk 2 is full"]))
 
@@ -28,21 +25,7 @@ def read_and_write_a_batch() -> None:
         list(encode(each, 1024))
 
 
-def fill_and_reload_a_model(learning: str) -> None:
-    worker = Offline(Spec.model_validate({"format": "text", "learning": learning, "max_categories": 1}))
-    worker.answer(EVENTS)
-    load_model(dump_model(worker.model))
-
-
-def score_a_large_batch() -> None:
-    worker = Offline(Spec(format="text"))
-    worker.answer(replace(EVENTS, headers=Spans.of([encode_headers([("label", b"1")])] * len(EVENTS))))
-    worker.answer(Records.of(Spans.of([b"disk 1 is full"] * 4096)))
-
-
 if __name__ == "__main__":
-    runpy.run_module("streamart.worker.warm_up", run_name="__main__")
     read_and_write_a_batch()
-    score_a_large_batch()
-    for learning in ("stable", "classic", "damped"):
-        fill_and_reload_a_model(learning)
+    for name, learning in product(("vector", "packed", "text", "json"), ("stable", "classic", "damped")):
+        warm_up(Spec.model_validate({"format": name, "learning": learning}))

@@ -1,17 +1,16 @@
-"""Compiles or loads a worker's kernels ahead of time, so that its first batch does not wait for them.
-
-Run as a module, it fills the kernel cache for every format.
-"""
+"""Compiles or loads a worker's kernels ahead of time, so that its first batch does not wait for them."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from streamart.engine.arrays import NO_LABEL, words_for
 from streamart.formats.assignments import as_headers, as_json
 from streamart.formats.columns import Records, Spans
 from streamart.formats.dead_letters import dead_letters
 from streamart.formats.headers import encode_headers
 from streamart.model.partition import Partition
+from streamart.model.snapshot import dump_model, load_model
 from streamart.model.spec import Spec
 from streamart.worker.offline import Offline
 
@@ -26,12 +25,12 @@ def warm_up(spec: Spec) -> None:
     records = Records.of(Spans.of([*values, None]))
     headers = Spans.of([encode_headers([("id", b"a"), ("label", b"1")])] * len(records))
     records = replace(records, headers=headers)
-    assignments, rejected = Offline(spec).answer(records)
+    offline = Offline(spec)
+    assignments, rejected = offline.answer(records)
     as_json(assignments)
     as_headers(assignments, headers.take(assignments.offset))
     dead_letters(records, rejected, Partition("", 0, ""), 2**20)
-
-
-if __name__ == "__main__":
-    for name in ("vector", "packed", "text", "json"):
-        warm_up(Spec.model_validate({"format": name}))
+    # The gate has another kernel for large batches, and a rule for rebuilding its indexes.
+    model = load_model(dump_model(offline.model))
+    model.gate.run(np.zeros((1024, words_for(spec.width)), np.uint64), np.full(1024, NO_LABEL, np.int8))
+    model.rule.retire(model.rule.ids())
