@@ -1,8 +1,12 @@
 """Threads that never keep the process alive, and waits that always end."""
 
+import logging
 import time
 from collections.abc import Callable
 from threading import Thread
+
+_QUIET_SECONDS, _REPEAT_SECONDS = 5, 30
+logger = logging.getLogger(__name__)
 
 
 def spawn(name: str, action: Callable[[], object]) -> Thread:
@@ -18,6 +22,22 @@ class Deadline:
     @property
     def left(self) -> float:
         return max(self._at - time.monotonic(), 0)
+
+
+class Trouble:
+    """Failures that a thread gets over by trying again. They are logged only if they last."""
+
+    def __init__(self) -> None:
+        self._quiet: Deadline | None = None
+
+    def note(self, message: str) -> None:
+        self._quiet = self._quiet or Deadline(_QUIET_SECONDS)
+        if not self._quiet.left:
+            logger.warning("Still trying: %s", message)
+            self._quiet = Deadline(_REPEAT_SECONDS)
+
+    def end(self) -> None:
+        self._quiet = None
 
 
 def attempt_all(seconds: float, *actions: Callable[[], object]) -> None:

@@ -59,13 +59,13 @@ class Backlog:
         return sum(len(content.data) for _, content in self.pieces if isinstance(content, Batches))
 
     def take(self, streams: frozenset[Stream], max_rows: int, max_bytes: int) -> tuple[Records, list[Run]]:
-        """Of these streams only. Exceeds `max_bytes` only for a single piece that is larger."""
+        """Of these streams only. The last record may reach past `max_bytes`."""
         chosen, rows, size = self._choose(streams, max_rows, max_bytes)
         by_stream: dict[Stream, list[Batches]] = {}
         for stream, batches in chosen:
             # The last piece is the one that may not fit, so its stream goes last.
             by_stream[stream] = [*by_stream.pop(stream, ()), batches]
-        builder, runs = RecordsBuilder(min(rows, max_rows), size), []
+        builder, runs = RecordsBuilder(min(rows, max_rows), max_bytes, size), []
         for stream, pieces in by_stream.items():
             start = builder.rows
             try:
@@ -84,7 +84,7 @@ class Backlog:
     ) -> tuple[list[tuple[Stream, Batches]], int, int]:
         chosen: list[tuple[Stream, Batches]] = []
         rows = size = 0
-        while self.pieces and rows < max_rows:
+        while self.pieces and rows < max_rows and size < max_bytes:
             stream, content = self.pieces[0]
             if not stream.live:
                 self.pieces.popleft()
@@ -96,8 +96,6 @@ class Backlog:
                 raise content
             elif content.compressed:
                 self._inflate_first(stream, content)
-            elif chosen and size + content.size > max_bytes:
-                break
             else:
                 self.pieces.popleft()
                 chosen.append((stream, content))

@@ -25,10 +25,11 @@ _MALFORMED = -1
 
 
 class RecordsBuilder:
-    """Has room for `rows` records out of batches whose sizes add up to `size`."""
+    """Takes up to `rows` records, until they fill `enough` bytes, out of batches of `size` in all."""
 
-    def __init__(self, rows: int, size: int) -> None:
+    def __init__(self, rows: int, enough: int, size: int) -> None:
         self.rows = 0
+        self._enough = enough
         self._columns = np.empty((8, rows), np.int64)
         self._data = np.empty(size, np.uint8)
         self._size = 0
@@ -36,7 +37,14 @@ class RecordsBuilder:
     def add(self, batches: Batches) -> None:
         """Move as many records as fit out of `batches`. A later builder can go on in mid-batch."""
         done, self.rows, size, batches.position = _decode(
-            batches.data, batches.table, batches.position, self._columns, self.rows, self._data, self._size
+            batches.data,
+            batches.table,
+            batches.position,
+            self._columns,
+            self.rows,
+            self._data,
+            self._size,
+            self._enough,
         )
         batches.table = batches.table[done:]
         if size == _MALFORMED:
@@ -74,7 +82,7 @@ def _headers_are_whole(data: Bytes, at: int, end: int) -> bool:
 
 @kernel
 def _decode(
-    data: Bytes, table: Ints, position: int, columns: Ints, row: int, out: Bytes, size: int
+    data: Bytes, table: Ints, position: int, columns: Ints, row: int, out: Bytes, size: int, enough: int
 ) -> tuple[int, int, int, int]:
     """Returns the batches finished, and the new row, size and position. Notes progress in `table`."""
     for batch in range(len(table)):
@@ -82,7 +90,7 @@ def _decode(
         base, next_offset, first_time = table[batch, BASE], table[batch, NEXT], table[batch, FIRST_TIME]
         append_time = table[batch, ATTRIBUTES] & LOG_APPEND_TIME
         at, shift = first, size - first
-        while left and row < columns.shape[1]:
+        while left and row < columns.shape[1] and at + shift < enough:
             at, _, end = _read_sized(data, at, stop)
             if end > stop:
                 return batch, row, _MALFORMED, position

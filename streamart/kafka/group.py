@@ -5,7 +5,6 @@ without a break and does not rewind. A poll's membership is the streams of that 
 ahead only while its streams are live, and under the generation that last confirmed them.
 """
 
-import logging
 import time
 from collections.abc import Callable, Iterable, Mapping
 from threading import Event
@@ -14,7 +13,7 @@ from typing import Any
 from kafka import KafkaConsumer, TopicPartition
 from kafka.structs import MemberState
 
-from streamart.kafka.background import Deadline, spawn
+from streamart.kafka.background import Deadline, Trouble, spawn
 from streamart.kafka.backlog import Stream
 from streamart.kafka.failures import translated
 from streamart.kafka.reader import Reader
@@ -28,7 +27,6 @@ Membership = Mapping[Partition, Stream]
 ABSENT_SECONDS = 300.0
 _TICK_SECONDS = 0.2
 _LOOKUP_SECONDS = 3.0
-logger = logging.getLogger(__name__)
 
 
 class Group:
@@ -78,13 +76,15 @@ class Group:
         self._wake.set()
 
     def _serve(self) -> None:
+        trouble = Trouble()
         while not self._closed:
             self._wake.clear()
             try:
                 if time.monotonic() - (self._polled_at or 0) < ABSENT_SECONDS and not self._step():
                     continue
+                trouble.end()
             except Interrupted as error:
-                logger.debug("The group's offsets cannot be read yet: %s", error)
+                trouble.note(str(error))
             except Exception as error:
                 return self._reader.fail(error)
             self._wake.wait(_TICK_SECONDS)

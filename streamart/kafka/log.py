@@ -25,11 +25,15 @@ from streamart.model.partition import Partition
 from streamart.worker.log import Committed, Interrupted, Poll, Tape, Transaction
 from streamart.worker.topics import Topics
 
-MAX_POLL_BYTES = 16 * 2**20
 MAX_POLL_ROWS = 2**17
 MIN_POLL_ROWS = 2**10
+_BYTES_PER_ROW = 128
+MAX_POLL_BYTES = MAX_POLL_ROWS * _BYTES_PER_ROW
 # Polls grow while the worker is back within this time, and shrink if it takes four times as long.
 _BRISK_SECONDS = 0.25
+# Between polls that bring records. Back to back, tiny transactions would take a core from the worker
+# and another from the brokers.
+_SPACING_SECONDS = 0.01
 _SILENT_SECONDS = 6.0
 _CLOSE_SECONDS = 1.0
 
@@ -68,6 +72,7 @@ class KafkaLog:
         self._topics = topics
         self._max_rows = 4 * MIN_POLL_ROWS
         self._polled_at, self._was_full = time.monotonic(), False
+        self._next_due = Deadline(0)
         self._closed = False
         with ExitStack() as undo:
             self._admin = undo.enter_context(Admin(connection))
@@ -118,6 +123,8 @@ class KafkaLog:
         self._adjust_size()
         self._group.attend()
         deadline, reported = Deadline(wait), self._reported
+        if pause := min(self._next_due.left, wait):
+            time.sleep(pause)
         while True:
             arrived = self._reader.wait(
                 deadline.left, lambda: self._group.gained or self._group.owned != reported
@@ -126,8 +133,10 @@ class KafkaLog:
             # What arrived may all have been for streams that have ended.
             if poll.runs or poll.gained or poll.owned != reported or not arrived:
                 break
-        self._polled_at, self._was_full = time.monotonic(), len(poll.records) == self._max_rows
-        if not poll.runs and not poll.gained:
+        self._polled_at = time.monotonic()
+        if poll.runs:
+            self._next_due = Deadline(_SPACING_SECONDS)
+        elif not poll.gained:
             self._raise_if_silent()
         return poll
 
@@ -135,7 +144,9 @@ class KafkaLog:
         group = self._group
         with self._reader.changed:
             self._reported, streams, gained, group.gained = group.owned, group.streams, group.gained, {}
-        records, runs = self._reader.take(frozenset(streams.values()), self._max_rows, MAX_POLL_BYTES)
+        max_bytes = self._max_rows * _BYTES_PER_ROW
+        records, runs = self._reader.take(frozenset(streams.values()), self._max_rows, max_bytes)
+        self._was_full = len(records) == self._max_rows or len(records.values.data) >= max_bytes
         lag = {
             each: max(stream.end - stream.position, 0)
             for each, stream in streams.items()

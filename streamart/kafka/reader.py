@@ -12,7 +12,7 @@ from kafka import KafkaConsumer, errors
 
 from streamart.errors import StreamartError
 from streamart.formats.columns import Records
-from streamart.kafka.background import Deadline, spawn
+from streamart.kafka.background import Deadline, Trouble, spawn
 from streamart.kafka.backlog import Backlog, Piece, Stream, refusal
 from streamart.kafka.batches import MAX_BATCH_BYTES, Batches, Refused, scan
 from streamart.kafka.failures import translated
@@ -51,6 +51,7 @@ class Reader:
         self._streams: dict[Stream, None] = {}  # in the order in which they get their turn
         self._led: dict[int, list[Stream]] = {}
         self._fetching: set[int] = set()
+        self._leaderless = Trouble()
         self._held = 0
         self._taken_at = -math.inf
         self._waiting = self._closed = False
@@ -117,17 +118,23 @@ class Reader:
     def _share_out(self) -> None:
         known = self._led
         self._led = {node: [] for node in known}
+        leaderless = []
         for stream in self._streams:
             if (node := self.topology.leader(stream.partition)) is None:
-                self.topology.refresh()
+                leaderless.append(str(stream.partition))
             else:
                 self._led.setdefault(node, []).append(stream)
+        if leaderless:
+            self._leaderless.note(f"No broker leads {', '.join(leaderless)}.")
+            self.topology.refresh()
+        else:
+            self._leaderless.end()
         for node in self._led.keys() - known.keys():
             spawn(f"kafka-fetch-{node}", partial(self._serve, node))
         self.changed.notify_all()
 
     def _keen(self) -> bool:
-        return time.monotonic() - self._taken_at <= self._habits.keen_seconds
+        return self._waiting or time.monotonic() - self._taken_at <= self._habits.keen_seconds
 
     def _due(self, node: int) -> dict[Stream, int]:
         if (
@@ -139,15 +146,19 @@ class Reader:
         return {stream: stream.fetch_at for stream in self._led[node] if stream.fetch_at is not None}
 
     def _serve(self, node: int) -> None:
-        while not self._closed:
-            try:
-                self._fetch(node)
-            except Interrupted as error:
-                if not isinstance(error.__cause__, errors.Cancelled):
-                    self.topology.refresh()
-                    time.sleep(_RETRY_SECONDS)
-            except Exception as error:
-                return self.fail(error)
+        trouble = Trouble()
+        try:
+            while not self._closed:
+                try:
+                    self._fetch(node)
+                    trouble.end()
+                except Interrupted as error:
+                    if not isinstance(error.__cause__, errors.Cancelled):
+                        trouble.note(f"Broker {node}: {error}")
+                        self.topology.refresh()
+                        time.sleep(_RETRY_SECONDS)
+        except Exception as error:
+            self.fail(error)
 
     def _fetch(self, node: int) -> None:
         with self.changed:

@@ -6,6 +6,7 @@ import ssl
 import struct
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any
 
 import kafka
@@ -103,6 +104,8 @@ class Wire:
                 self.cluster.broker_metadata(node), node
             )
             connection = await self._manager.get_connection(_lane(node))
+            if connection.closed:
+                raise errors.KafkaConnectionError("closed as soon as it was made")
             if not isinstance(connection.transport._sock_recv, _FrameReader):
                 _read_whole_frames(connection)
             return await connection.send_request(request)
@@ -114,7 +117,12 @@ class Wire:
 
     def _run(self, action: Callable[[], Any]) -> Future[Any]:
         done: Future[Any] = Future()
-        self._manager.call_soon(action).add_callback(done.set_result).add_errback(done.set_exception)
+
+        def fail(error: BaseException) -> None:
+            # A client that closes throws GeneratorExit into what it was running.
+            done.set_exception(error if isinstance(error, Exception) else errors.Cancelled())
+
+        self._manager.call_soon(action).add_callback(done.set_result).add_errback(fail)
         return done
 
 
@@ -181,10 +189,14 @@ class _FrameReader:
 
     def _wake_at(self, waiting: int) -> None:
         """Each turn of the library's event loop costs as much as receiving half a megabyte."""
-        low_water = min(max(waiting, 1), 2**21)
-        if low_water != self._low_water:
-            self._transport._sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, low_water)
-            self._low_water = low_water
+        if waiting > 1 or self._low_water > 1:
+            link = self._transport._sock
+            with suppress(OSError):  # not every system has the option
+                # A mark near the buffer's size might never be reached.
+                self._low_water = max(
+                    min(waiting, link.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF) // 4), 1
+                )
+                link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, self._low_water)
 
     def _grow(self, size: int) -> None:
         grown = memoryview(bytearray(size + size // 4))
@@ -239,7 +251,8 @@ class Writer:
         _send_without_slicing(producer._sender._client._manager)
 
     def init_transactions(self, timeout: float) -> None:
-        self._wait(self._transactions.initialize_transactions(), timeout)
+        hint = "; a new cluster needs as many brokers as its transaction.state.log.replication.factor"
+        self._wait(self._transactions.initialize_transactions(), timeout, hint)
 
     def begin(self, partitions: Iterable[TopicPartition]) -> None:
         """The partitions are added in one request, while the caller encodes."""
@@ -278,10 +291,10 @@ class Writer:
         self.producer._unregister_cleanup()
         self.producer._sender.force_close()
 
-    def _wait(self, result: Any, timeout: float) -> None:
+    def _wait(self, result: Any, timeout: float, hint: str = "") -> None:
         self.producer._sender.wakeup()
         if not result.wait(timeout_ms=timeout * 1000):
-            raise errors.KafkaTimeoutError("the transaction's coordinator did not answer in time")
+            raise errors.KafkaTimeoutError(f"the coordinator did not answer in time{hint}")
 
 
 def _send_without_slicing(manager: Any) -> None:

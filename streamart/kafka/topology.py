@@ -37,12 +37,12 @@ class Topology:
 
     def watch(self) -> None:
         self._cluster.add_listener(self._updated)
-        for name in self._topics:
-            self._cluster.add_topic(name)
+        self._cluster.set_topics(self._topics)
 
     def _updated(self, cluster: Any) -> None:
         now = time.monotonic()
         for name, (topic_id, way_out) in self._topics.items():
+            cluster.add_topic(name)  # a group's leader replaces the list when members' topics differ
             found = cluster.topic_id(name)
             if found is not None:
                 self._missing_since.pop(name, None)

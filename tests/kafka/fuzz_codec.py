@@ -24,7 +24,7 @@ def exercise(rng, fetched):
     backlog = Backlog()
     stream = queue(backlog, fetched, rng.randrange(3), rng.choice([None, (), [(-1, 0)]]))
     while backlog.pieces:
-        records, _ = backlog.take(frozenset([stream]), rng.randint(1, 9), 2**20)
+        records, _ = backlog.take(frozenset([stream]), rng.randint(1, 9), rng.choice([1, 200, 2**20]))
         for column in (records.keys, records.values, records.headers):
             assert (column.start >= 0).all() and (column.length >= -1).all()
             assert (column.start + column.length.clip(0) <= len(column.data)).all()

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -10,7 +11,7 @@ from streamart.kafka import group
 from streamart.kafka.admin import Admin
 from streamart.kafka.config import Connection
 from streamart.worker.log import Committed, Interrupted, Transaction
-from tests.clients import wait_until
+from tests.clients import create_topic, wait_until
 from tests.kafka.logs import copy_of, copy_until, next_records, numbered, offsets, poll_until, polls, shares
 from tests.kafka.proxy import END_TXN, HEARTBEAT, JOIN_GROUP
 
@@ -110,6 +111,17 @@ def test_a_new_owner_waits_for_the_old_ones_open_transaction(setup, proxy):
             assert not new.poll(1).gained
         commit.result()
         assert list(poll_until(new, lambda poll: poll.gained).gained.values()) == [Committed(5, "")]
+
+
+def test_workers_with_different_topics_can_share_a_group_during_a_rollout(setup):
+    setup.create(partitions=2)
+    old = setup.open()
+    shares([old], 2)
+    create_topic(setup.servers, f"{setup.input}-2")
+    setup.topics = replace(setup.topics, inputs=(setup.input, f"{setup.input}-2"))
+    poll_until(setup.open(), lambda poll: len(poll.owned) > 0)
+    time.sleep(4.5)  # longer than a topic may be missing
+    assert {each.topic for each in old.poll(0).owned} == {setup.input}
 
 
 def test_a_stall_of_several_sessions_costs_nothing(setup):

@@ -1,6 +1,7 @@
 import random
 import time
 from contextlib import ExitStack, closing
+from threading import Timer
 
 import pytest
 
@@ -78,6 +79,12 @@ def test_a_tape_that_is_not_read_stops_fetching(open_tape, proxy):
     time.sleep(0.3)
     assert proxy.requests[FETCH] == fetches
     assert tape.read(1, 30) == [(1, b"second")]
+
+
+def test_a_long_wait_ends_when_a_record_arrives(open_tape):
+    tape = open_tape()
+    Timer(3, tape.append, [b"late"]).start()
+    assert tape.read(0, 10) == [(0, b"late")]
 
 
 def test_a_position_before_the_start_is_trimmed(open_tape):
