@@ -11,15 +11,16 @@ from streamart.engine.arrays import Bytes, Ints, Words
 from streamart.engine.jit import lean_inlined, lean_kernel
 from streamart.formats.text import tokens as t
 from streamart.formats.text.header import mark_header
-from streamart.formats.text.lexer import lex
+from streamart.formats.text.lexer import COLOURED, lex, strip_escapes
 from streamart.formats.text.message import mark_message
-from streamart.formats.text.vocabulary import GOLDEN, hash_of, scrambled
+from streamart.formats.text.spelling import singular
+from streamart.formats.text.vocabulary import GOLDEN, scrambled
 
 _WORD_BITS = 3
 _WORDS_WITH_BITS = 24
 _LEAST_BITS = 40
 _BITS_PER_FAINT_BIT = 13
-_PLURAL_LETTERS = tuple(b"seiy")
+_SMALL_S = ord("s")
 _SHAPE_MARKS = t.COMMA | t.COLON | t.EQUALS | t.COLUMN | t.OPEN
 
 
@@ -27,15 +28,17 @@ _SHAPE_MARKS = t.COMMA | t.COLON | t.EQUALS | t.COLUMN | t.OPEN
 def read_line(data: Bytes, start: int, end: int, table: Words, tokens: t.Tokens) -> int:
     """Fill `tokens` with all that is known about a line, and return their number without the closing row."""
     count = lex(data, start, end, table, tokens)
+    if count == COLOURED:
+        return count
     first = mark_header(tokens, count)
     mark_message(tokens, first, count)
-    while not _weigh(data, tokens, count) and count:
+    while not _weigh(data, table, tokens, count) and count:
         _promote(tokens, first, count)
     return count
 
 
 @lean_inlined
-def _weigh(data: Bytes, tokens: t.Tokens, count: int) -> int:
+def _weigh(data: Bytes, table: Words, tokens: t.Tokens, count: int) -> int:
     """Decide how many bits each row sets, and return the number of different words."""
     words = 0
     ordered = unordered = seen = np.uint64(0)
@@ -44,12 +47,8 @@ def _weigh(data: Bytes, tokens: t.Tokens, count: int) -> int:
         token.bits = 0
         if token.role < t.SHAPE:
             continue
-        if (
-            tokens[np.uint64(max(row - 1, 0))].role in (t.VARIABLE, t.NAME)
-            and token.role == t.WORD
-            and token.traits & t.KNOWN
-        ):
-            token.hash = _stem(data, token)
+        if data[np.uint64(token.end - 1)] == _SMALL_S and _is_counted(token, tokens[max(row - 1, 0)]):
+            token.hash = singular(data, token, table)  # 1 entry reads like 2 entries
         key = scrambled(token.hash)
         sign = np.uint64(1) << (key >> np.uint64(58))
         if seen & sign and _is_repeat(tokens, row):
@@ -76,13 +75,8 @@ def _weigh(data: Bytes, tokens: t.Tokens, count: int) -> int:
 
 
 @lean_inlined
-def _stem(data: Bytes, token: t.Token) -> np.uint64:
-    """For a word behind a variable, so that 1 entry reads like 2 entries."""
-    end = token.end
-    while end > token.start + 3 and data[np.uint64(end - 1)] in _PLURAL_LETTERS:
-        end -= 1
-    hashed: np.uint64 = token.hash if end == token.end else hash_of(data, token.start, end)
-    return hashed
+def _is_counted(token: t.Token, previous: t.Token) -> bool:
+    return bool(token.role == t.WORD and token.before == t.SPACE and previous.role in (t.VARIABLE, t.NAME))
 
 
 @lean_inlined
@@ -125,12 +119,17 @@ def encode_lines(
     seed: np.uint64,
     width: int,
     tokens: t.Tokens,
+    plain: Bytes,
     out: Bytes,
 ) -> None:
-    """`out` is all zeros, and has an equal share of bytes for each line."""
+    """`out` is all zeros, and has an equal share of bytes for each line. `plain` has room for one line."""
     share = len(out) // max(len(start), 1)
     for line in range(len(start)):
-        count = read_line(data, start[line], start[line] + length[line], table, tokens)
+        end = start[line] + length[line]
+        count = read_line(data, start[line], end, table, tokens)
+        if count == COLOURED:
+            zero = int(np.int64(0))  # a literal would compile read_line a second time
+            count = read_line(plain, zero, strip_escapes(data, start[line], end, plain), table, tokens)
         for row in range(count + 1):
             token = tokens[np.uint64(row)]
             if token.bits:

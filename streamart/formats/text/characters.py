@@ -12,9 +12,9 @@ STARTS_VALUE = STARTS_TOKEN | 1 << 25
 MULTIBYTE = 1 << 26
 
 
-def _byte_traits() -> NDArray[np.int32]:
+def _byte_traits() -> NDArray[np.int64]:
     """Zero for a byte that ends a token."""
-    table = np.zeros(256, np.int32)
+    table = np.zeros(256, np.int64)
     for members, traits in [
         (b"abcdefghijklmnopqrstuvwxyz", t.LOWER),
         (b"ABCDEFGHIJKLMNOPQRSTUVWXYZ", t.UPPER),

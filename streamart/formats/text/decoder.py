@@ -11,6 +11,7 @@ from streamart.formats.header_fields import ids_and_labels
 from streamart.formats.screening import screen
 from streamart.formats.text import rendering
 from streamart.formats.text.bits import encode_lines, encode_tokens, read_line
+from streamart.formats.text.lexer import strip_escapes
 from streamart.formats.text.selection import Selection
 from streamart.formats.text.tokens import MAX_LINE_BYTES, Tokens, new_tokens
 from streamart.formats.text.vocabulary import vocabulary
@@ -32,7 +33,8 @@ class TextDecoder:
             values = Spans.of([self._selection.apply(values[row] or b"") for row in range(len(values))])
         out, width = self._no_bits(len(values)), self._encoding.width
         data, start, length = values.data, values.start, values.length
-        encode_lines(data, start, length, vocabulary(), self._seed, width, new_tokens(), out.reshape(-1))
+        tokens, plain = new_tokens(), np.empty(MAX_LINE_BYTES, np.uint8)
+        encode_lines(data, start, length, vocabulary(), self._seed, width, tokens, plain, out.reshape(-1))
         return out.view(np.uint64)
 
     def decode(self, records: Records) -> Events:
@@ -63,7 +65,7 @@ class TextDecoder:
 
     def _read(self, value: bytes) -> tuple[Bytes, Tokens]:
         line = np.frombuffer(bytearray(self._selection.apply(value[:MAX_LINE_BYTES])), np.uint8)
-        tokens = new_tokens()
+        line, tokens = line[: strip_escapes(line, 0, len(line), line)], new_tokens()
         return line, tokens[: read_line(line, 0, len(line), vocabulary(), tokens) + 1]
 
     def _no_bits(self, rows: int) -> Bytes:

@@ -15,6 +15,7 @@ _LAST_PLACE_OF_TIME = 10
 _SEPARATORS = t.COLON | t.DASH | t.CLOSE | t.COLUMN
 _LEVEL_LETTERS = tuple(map(hash_of_short, "vdiwef"))
 _SENTENCE = t.CAPITAL | t.LOWER | t.KNOWN
+_EPOCH_DIGITS = (10, 13)
 _SHORTEST_DATE = 6
 _SHORTEST_DATE_AND_TIME = 17
 
@@ -28,13 +29,13 @@ def mark_header(tokens: t.Tokens, count: int) -> int:
     for row in range(min(count, _MAX_HEADER_TOKENS)):
         token, previous, following = tokens[row], tokens[max(row - 1, 0)], tokens[row + 1]
         traits = token.traits
-        if traits & t.NUMBER and token.end - token.start >= _SHORTEST_DATE:
+        if traits & (t.NUMBER | t.LOWER) == t.NUMBER and token.end - token.start >= _SHORTEST_DATE:
             stamped |= loose == 0 and (row == 0 or token.depth == 0)
         begun = stamped or level >= 0
         inside = 0 < row == end and previous.depth and token.spaced and not token.before & t.CLOSE
         if (row and token.before & t.NEWLINE) or (traits & (t.QUOTED | t.OPAQUE) == t.QUOTED and not inside):
             break
-        if traits & t.CLOCK and not token.before & t.EQUALS:
+        if (traits & t.CLOCK or (loose and _is_epoch(tokens, row))) and not token.before & t.EQUALS:
             passed = clocked or level >= 0 or row > _LAST_PLACE_OF_TIME
             if loose and (passed or not _is_late_timestamp(token, previous, tokens[end])):
                 continue
@@ -73,7 +74,8 @@ def mark_header(tokens: t.Tokens, count: int) -> int:
             loose += 1
             user = token.before & t.DASH and token.after & t.SQUARE  # in an access log
             program = row == host + 1 and host >= 0 and token.touches & t.OPEN
-            if (traits & t.PROSE and not (user or program)) or loose > (_MAX_LOOSE_WORDS if level < 0 else 2):
+            prose = traits & t.PROSE and not (user or program or traits & t.DOT)
+            if prose or loose > (_MAX_LOOSE_WORDS if level < 0 else 2):
                 break
 
     end = min(end, count)
@@ -83,10 +85,25 @@ def mark_header(tokens: t.Tokens, count: int) -> int:
 
 
 @lean_inlined
+def _is_epoch(tokens: t.Tokens, row: int) -> bool:
+    """Seconds or milliseconds since 1970, as a column of a line that starts with a number."""
+    token = tokens[row]
+    digits = token.traits & ~t.OPAQUE == t.NUMBER | t.DIGIT and token.end - token.start in _EPOCH_DIGITS
+    column = token.before == token.after and token.depth == 0
+    return bool(digits and column and tokens[0].traits & t.NUMBER)
+
+
+@lean_inlined
 def _is_late_timestamp(clock: t.Token, previous: t.Token, opening: t.Token) -> bool:
     """Behind words, a clock needs a date, and the words must not start like a sentence."""
-    dated = previous.traits & t.NUMBER or clock.end - clock.start >= _SHORTEST_DATE_AND_TIME
-    return bool(dated and opening.traits & _SENTENCE != _SENTENCE)
+    return _is_dated(clock, previous) and opening.traits & _SENTENCE != _SENTENCE
+
+
+@lean_inlined
+def _is_dated(clock: t.Token, previous: t.Token) -> bool:
+    day = previous.traits & t.WIDE and previous.end - previous.start == 3 and not previous.before  # 21日
+    whole = clock.end - clock.start >= _SHORTEST_DATE_AND_TIME or not clock.traits & t.CLOCK
+    return bool(whole or day or previous.traits & (t.NUMBER | t.CLOCK) == t.NUMBER)
 
 
 @lean_inlined
@@ -105,7 +122,7 @@ def _host_follows(tokens: t.Tokens, clock: int, count: int) -> bool:
         return True
     if tag.traits & _SENTENCE == _SENTENCE:
         return not host.traits & (t.PROSE | t.CODE | t.UPPER)  # a sentence starts behind it
-    dated = tokens[clock].end - tokens[clock].start >= _SHORTEST_DATE_AND_TIME
+    dated = _is_dated(tokens[clock], tokens[max(clock - 1, 0)])
     phrase = host.traits & tag.traits & t.KNOWN and not host.traits & t.USUAL_NAME
     return bool(dated and tag.touches & t.COLON and not phrase and not (host.traits | tag.traits) & t.PROSE)
 
@@ -132,7 +149,7 @@ def _is_level(token: t.Token, stamped: bool, loose: int) -> bool:
 def _is_process_id(token: t.Token) -> bool:
     """As in sshd[812]."""
     glued = token.before & (t.SQUARE | t.SPACE | t.EQUALS) == t.SQUARE
-    return bool(glued and token.traits & t.NUMBER and token.touches & t.CLOSE)
+    return bool(glued and token.traits & (t.NUMBER | t.DOT) == t.NUMBER and token.touches & t.CLOSE)
 
 
 @lean_inlined

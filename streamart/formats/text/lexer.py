@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamart.engine.arrays import Bytes, Words
-from streamart.engine.jit import lean_inlined
+from streamart.engine.jit import lean_inlined, lean_kernel
 from streamart.formats.text import tokens as t
 from streamart.formats.text.characters import (
     ALPHANUMERIC,
@@ -14,13 +14,16 @@ from streamart.formats.text.characters import (
     STARTS_VALUE,
     WIDE_MARKS,
 )
-from streamart.formats.text.spelling import spelled
+from streamart.formats.text.spelling import is_numbered_code, spelled
 from streamart.formats.text.vocabulary import extended, hash_of, look_up
 
 _NESTING = t.OPEN | t.CLOSE | t.QUOTE | t.EQUALS | t.NEWLINE | t.ESCAPE | t.ANGLE
+COLOURED = -1  # in place of a count: the line is to be read again, after `strip_escapes`
+_KINDS = ALPHANUMERIC | t.PATH | t.DOT | t.JOINER | t.UNDERSCORE | t.CAPITAL | t.NUMBER
+_MIXED = t.LOWER | t.UPPER | t.DIGIT
 _LONG_LINE = 64  # tokens
 _QUOTE, _APOSTROPHE, _BACKSLASH, _SLASH, _COLON, _LESS, _MORE, _STAR = b"\"'\\/:<>*"
-_BRACKET, _EQUALS, _BANG, _SMALL_S, _SMALL_T, _SPACE, _TAB, _RETURN, _NEWLINE = b"[=!st \t\r\n"
+_BRACKET, _EQUALS, _BANG, _SMALL_S, _SMALL_T, _SPACE, _TAB, _RETURN, _NEWLINE, _ESCAPE = b"[=!st \t\r\n\x1b"
 
 
 @lean_inlined
@@ -78,7 +81,7 @@ def lex(data: Bytes, start: int, end: int, table: Words, tokens: t.Tokens) -> in
                 else:
                     mark = t.INK
             elif mark & t.ESCAPE:
-                size = escape_size(data, at, end)
+                return COLOURED
             elif mark & t.NEWLINE and count:
                 size = next_line(data, at, end) - at
                 if not size:
@@ -130,6 +133,8 @@ def _read_token(data: Bytes, start: int, end: int, table: Words, token: t.Token)
     if traits & (t.DIGIT | t.PATH):
         traits |= t.OPAQUE | (t.NUMBER if first & t.DIGIT else 0)
         traits |= t.CLOCK if colons >= 2 and first & t.DIGIT else 0
+        if traits & _KINDS == _MIXED and is_numbered_code(data, start, at, table):
+            traits ^= t.OPAQUE | t.CODE
     else:
         traits |= look_up(table, hashed)
         if not traits & t.VOCABULARY:
@@ -198,16 +203,22 @@ def _read_wide_token(data: Bytes, start: int, end: int, kind: int, token: t.Toke
     return at
 
 
-@lean_inlined
-def escape_size(data: Bytes, start: int, end: int) -> int:
-    """The size of a terminal's control sequence, such as a colour."""
-    at = start + 1
-    if at < end and data[at] == _BRACKET:
+@lean_kernel
+def strip_escapes(data: Bytes, start: int, end: int, out: Bytes) -> int:
+    """Copy a line without a terminal's control sequences, such as colours, and return its new size."""
+    at, end, size = start, min(end, start + len(out)), 0
+    while at < end:
+        byte = data[at]
         at += 1
-        while at < end and 0x20 <= data[at] < 0x40:
+        if byte != _ESCAPE:
+            out[size] = byte
+            size += 1
+        elif at < end and data[at] == _BRACKET:
             at += 1
-        at += at < end and 0x40 <= data[at] < 0x7F
-    return at - start
+            while at < end and 0x20 <= data[at] < 0x40:
+                at += 1
+            at += at < end and 0x40 <= data[at] < 0x7F
+    return size
 
 
 @lean_inlined

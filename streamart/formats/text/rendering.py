@@ -11,7 +11,7 @@ from streamart.engine.arrays import Bytes
 from streamart.engine.jit import lean_inlined, lean_kernel
 from streamart.formats.decoder import MAX_EXAMPLE_CHARS, WILDCARD
 from streamart.formats.text import tokens as t
-from streamart.formats.text.lexer import escape_size, next_line
+from streamart.formats.text.lexer import next_line
 
 _MAX_EXAMPLES = 5
 _MAX_NESTING = 6
@@ -19,7 +19,7 @@ _MAX_BYTES = 4 * MAX_EXAMPLE_CHARS + 4  # enough to be cut, in any script
 _WILDCARD = tuple(WILDCARD.encode())
 _OPENERS = tuple(b"([{\"'`")
 _SIGNS = tuple(b"-+_")
-_NEWLINE, _ESCAPE, _SPACE = b"\n\x1b "
+_NEWLINE, _SPACE = b"\n "
 _NESTING = t.OPEN | t.CLOSE | t.QUOTE | t.UNQUOTE | t.ANGLE
 # A wildcard, and all that follows it but holds no word: 1.5, -2 [3] "x"
 _WILDCARDS = re.compile(r"""<\*>(?:[-+,.:;|/\\@#$%&=*~_ ]*(?:<\*>|[(\[{<]<\*>[)\]}>]|(["'])<\*>\1))+""")
@@ -62,12 +62,9 @@ def _write_masked(line: Bytes, tokens: t.Tokens, out: Bytes) -> int:
 
 @lean_inlined
 def _copy(line: Bytes, at: int, end: int, out: Bytes, size: int) -> int:
-    """Without what the lexer skips: control sequences and indented lines."""
+    """Without the indented lines, which the lexer skips."""
     while at < end:
         byte = line[at]
-        if byte == _ESCAPE:
-            at += escape_size(line, at, end)
-            continue
         size = _put(max(byte, _SPACE), out, size)
         at = max(at + 1, next_line(line, at, len(line))) if byte == _NEWLINE else at + 1
     return size

@@ -6,9 +6,9 @@ from streamart.engine.arrays import Bytes, Words
 from streamart.engine.jit import lean_inlined
 from streamart.formats.text import tokens as t
 from streamart.formats.text.characters import BYTE_TRAITS
-from streamart.formats.text.vocabulary import hash_of, hash_of_short, look_up
+from streamart.formats.text.vocabulary import extended, hash_of, hash_of_short, look_up
 
-_SMALL_D, _SMALL_S = b"ds"
+_SMALL_D, _SMALL_I, _SMALL_S, _SMALL_U, _SMALL_Y = b"disuy"
 _LONGEST_WORD = 24
 _LONGEST_IDENTIFIER = 160
 
@@ -24,7 +24,8 @@ def _endings(text: str) -> tuple[tuple[np.uint64, np.uint64], ...]:
 _PREFIXES = tuple(map(hash_of_short, ["re", "un", "de"]))
 _DOERS = tuple(map(hash_of_short, ["er", "or"]))
 _VERB_ENDINGS = _endings("ed ing")
-_OTHER_ENDINGS = _endings("tion sion ions ment ness able ible ity ize ous ful less ally ely tly sly lly")
+_OTHER_ENDINGS = _endings("tion sion ions ment ness able ible ity ize ous ful less")
+_ADVERB_ENDINGS = _endings("ely tly sly lly")
 
 
 @lean_inlined
@@ -73,7 +74,18 @@ def spelled(data: Bytes, start: int, end: int, traits: int, table: Words) -> int
         return label | (last & t.STATE)
     if hump > piece or last & t.STATE or (traits & t.UNDERSCORE and traits & t.UPPER):
         return label | t.CODE
-    return label | (t.CODE if look_up(table, hash_of(data, start, first_end)) & t.GRAMMAR else 0)
+    opening = t.PROSE if traits & t.UNDERSCORE else t.GRAMMAR  # send_digest, in-flight
+    return label | (t.CODE if look_up(table, hash_of(data, start, first_end)) & opening else 0)
+
+
+@lean_inlined
+def is_numbered_code(data: Bytes, start: int, end: int, table: Words) -> bool:
+    """Whether mixed letters and digits end in a word, as getS3Object does and an id does not."""
+    hump = end - 1
+    while hump > start and BYTE_TRAITS[data[np.uint64(hump)]] & t.LOWER:
+        hump -= 1
+    capital = BYTE_TRAITS[data[np.uint64(hump)]] & t.UPPER
+    return bool(capital and end - hump >= 4 and look_up(table, hash_of(data, hump, end)) & t.KNOWN)
 
 
 @lean_inlined
@@ -103,4 +115,22 @@ def _by_ending(data: Bytes, start: int, end: int) -> int:
     for mask, ending in _OTHER_ENDINGS:
         if tail & mask == ending:
             return t.KNOWN
+    for mask, ending in _ADVERB_ENDINGS:
+        if tail & mask == ending:
+            return t.KNOWN | t.GRAMMAR
     return 0
+
+
+@lean_inlined
+def singular(data: Bytes, token: t.Token, table: Words) -> np.uint64:
+    """The hash of the singular of a word that ends in s."""
+    start, end = token.start, token.end
+    hashed: np.uint64 = token.hash
+    if end - start < 4 or data[end - 2] in (_SMALL_S, _SMALL_U):
+        return hashed
+    hashed = hash_of(data, start, end - 1)
+    if not token.traits & t.PLURAL or look_up(table, hashed):
+        return hashed
+    if data[end - 3] == _SMALL_I:
+        return extended(hash_of(data, start, end - 3), np.uint8(_SMALL_Y))
+    return hash_of(data, start, end - 2)

@@ -20,7 +20,12 @@ _CLASSES = {
     t.GRAMMAR: f"""{_PREPOSITIONS} a about after again all already an and any are be because been before
         being between but can cannot could did do does during each had has have if is it its may might must
         no nor not now only or should since so still such than that the then there this too until was
-        were when where which while will without would yet nicht kein keine non pas ne não niet inte не""",
+        were when where which while will without would yet non none against anymore instead
+        over through today under within""",
+    t.GRAMMAR | t.FOREIGN: """auf aus beim das dem der ein eine einen für ist kann kein keine konnte mit
+        nach nicht oder sind und von werden wird wurde wurden zu zum zur avec dans des du été la le les ne
+        pas pour sur une el fue los para por se una foi não uma della di il è het niet een voor inte och för
+        att nie się не""",
     t.STATE: """absent accept acquire active add alive allow attach available bad begin bind built busy cancel
         clean clear close commit complete connect create delete deny detach disable disconnect done down
         drop empty enable end enter exist exit expire finish found free full get good healthy high hit idle
@@ -32,7 +37,8 @@ _CLASSES = {
     t.STATE | t.FAILURE: """aborted crash crashed denied err error exception fail failed failure fatal
         forbidden illegal invalid lost panic refused rejected timeout unauthorized unavailable unhealthy
         unreachable""",
-    t.MODAL: "about cannot fail failed need not unable want",
+    t.MODAL: """about an be been can cannot could did does fail failed must need no not should the
+        unable want will would""",
     t.MODAL | t.STATE: "attempting going preparing trying",
     t.DEED | t.STATE: "joined left logged signed",
     t.LEVEL: "crit dbg debug emerg err error fatal inf info notice panic warn warning wrn",
@@ -41,9 +47,9 @@ _CLASSES = {
     t.USUAL_NAME: """analytics auth backend backup billing catalog checkout default dev development frontend
         gateway inventory logging mail marketing monitoring news pricing prod production search shipping
         staging testing web""",
-    t.LITERAL: """true false null nil nan undefined mon tue wed thu fri sat sun monday tuesday wednesday
+    t.LITERAL: """true false none null nil nan undefined mon tue wed thu fri sat sun monday tuesday wednesday
         thursday friday saturday sunday am pm utc gmt cet cest eet eest bst msk ist jst kst aest aedt est edt
-        cst cdt mst mdt pst pdt usd eur gbp jpy cny inr chf cad aud brl""",
+        cst cdt mst mdt pst pdt usd eur gbp jpy cny inr chf cad aud brl mainthread mainprocess""",
     t.LITERAL | t.MONTH: """jan feb mar apr may jun jul aug sep sept oct nov dec january february march april
         june july august september october november december""",
     t.UNIT: """b kb mb gb tb pb kib mib gib tib k m g byte kbps mbps gbps hz khz mhz ghz ns us µs μs ms s sec
@@ -52,13 +58,15 @@ _CLASSES = {
     t.PERSON
     | t.KIND: """user username host id name hostname benutzer utilisateur usuario usuário utente gebruiker
         пользователь пользователя Пользователь""",
-    t.KIND: """account app application bucket channel client cluster collection container customer database db
-        deployment device domain group index interface job key member module namespace node package
-        peer plugin pod pool project queue region relation role schema server service stream table task team
-        tenant topic volume worker zone""",
+    t.KIND: """account app application channel client cluster container customer disk
+        deployment device domain group interface job key member module namespace node package peer plugin pod
+        pool project region replica role server service task team tenant volume worker zone""",
+    t.KIND | t.STORE: "bucket collection database db index queue relation schema stream table topic",
     t.SECRET: """apikey authorization basic bearer cookie credential key pass passphrase passwd password pin
         publickey pwd secret token""",
     t.MESSAGE_KEY: "event log message msg",
+    t.STATE_KEY: "action op operation outcome phase result state status",
+    t.METHOD: "connect delete get head options patch post put",
     t.LEVEL_KEY: "level levelname loglevel lvl severity",
 }
 _INFLECTED = t.STATE | t.UNIT | t.KIND | t.SECRET

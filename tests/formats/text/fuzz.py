@@ -1,6 +1,7 @@
 """Properties of the encoder on random lines. Run with NUMBA_BOUNDSCHECK=1, a stray index fails it too."""
 
 import random
+import re
 import sys
 
 import numpy as np
@@ -10,8 +11,9 @@ from streamart.formats.decoder import MAX_EXAMPLE_CHARS
 from tests.formats.text.made_up import STYLES, made_up
 from tests.formats.text.support import decoder
 
-WORDS = "a I 7 INFO error user msg password to failed Jan 07:00:00 a.B 't <*> .. :// \x1b[ \x1b[1m"
+WORDS = "a I 7 INFO error user msg password to failed Jan 07:00:00 a.B 't <*> .. :// \x1b[ \x1b[1m GET 404"
 CHARACTERS = "éµ用\uff11\uff1a\u201c\U0001f600"
+STATUS = re.compile(r"\b[1-5][0-9][0-9]\b")
 PIECES = [
     *(bytes([byte]) for byte in b" \t\n\r\"'`\\/()[]{}<>=:,;.-_|@*!\x00\x1b\x80\xc2\xc3\xe2\xef\xf0\xff"),
     *(each.encode() for each in [*WORDS.split(), *CHARACTERS]),
@@ -50,7 +52,7 @@ def check(seed, count):
         assert alone or b"\x1b" in line or not any(32 < byte < 127 for byte in line), line
         shown = text.example(line)
         assert shown.isprintable() and len(shown) <= MAX_EXAMPLE_CHARS, line
-        assert not any(each in "0123456789" for each in shown), line
+        assert not re.search(r"\b[0-9]", STATUS.sub("", shown) if "GET" in shown else shown), line
 
 
 if __name__ == "__main__":

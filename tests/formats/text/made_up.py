@@ -133,6 +133,10 @@ STYLES = {
     "level, then host": "{time:%F %T} {level} {host} {program}[{n}]: {message}",
     "twelve hours": "{time:%m/%d/%Y %I:%M:%S %p} [{level}] ({thread}) {message}",
     "epoch": "{epoch} {host} {level} {message}",
+    "epoch as a column": "{n} {host} {program} {epoch} {message}",
+    "busybox": "{time:%b %e %T} {host} daemon.{small_level} {program}[{n}]: {message}",
+    "date, time and host": "{time:%F %T} {host} {program}: {message}",
+    "chinese date": "{time:%Y年%m月%d日 %T} [{thread}] {level} {message}",
 }
 
 

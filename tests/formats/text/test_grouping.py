@@ -1,12 +1,14 @@
 """Which lines share a category, with the default settings."""
 
+import re
+
 import numpy as np
 import pytest
 
 from streamart.engine.agreement import agreement
 from streamart.engine.rule import NO_CATEGORY
 from tests.formats.text.made_up import STYLES, made_up
-from tests.formats.text.support import categories
+from tests.formats.text.support import categories, decoder, spans
 
 PREFIX = (
     "The scheduler of the billing service in the second data center has a report for the operator on call:"
@@ -37,6 +39,15 @@ TOGETHER = {
     "lists": ["Roles are [viewer]", "Roles are [editor, owner, viewer]", "Roles are []"],
     "a very long list": ["Blocks 1 were lost", "Blocks " + ", ".join(["12"] * 3000) + " were lost"],
     "plurals": ["Flushed 1 entry", "Flushed 2 entries"],
+    "plurals in -es": ["Got 1 match in 1 cache", "Got 2 matches in 2 caches"],
+    "an optional variable": ["cache hit", "32 cache hit", "cache hit 5 KiB", "cache hit None"],
+    "a name behind few words": ["preempt 1 by ashleypham", "preempt 2 by jennifer"],
+    "a name before a label": ["Connected to zeus port 22", "Connected to orion port 22"],
+    "a name before an adverb": ["Assigned to zeus successfully", "Assigned to orion successfully"],
+    "an id that is no time": ["9cdc72b3: relay=a.org[10.0.0.1] sent", "cf25b5e0: relay=b.org[10.0.0.2] sent"],
+    "a file that is no secret": ["Run 'a.key' to check it", "Run 'a.pdf' to check it"],
+    "a size that is no status": ["PUT /a 200 bytes", "PUT /a 404 bytes"],
+    "ids in mixed case": ["Got ticket aB3xKq9Zw", "Got ticket Zk81PmQrtu"],
     "fields beside a message": ['level=info msg="Job done" id=1', 'level=warn trace=x msg="Job done"'],
     "colours and line ends": ["Disk is full", "\x1b[1;31mDisk\x1b[0m is full\r\n", "\ufeffDisk is full"],
     "Java frames": [JAVA.format("\tat a.B.c(B.java:1)\n" * count, "SocketException") for count in (1, 400)],
@@ -44,7 +55,7 @@ TOGETHER = {
     "frames as records": ["\tat com.a.Foo.read(Foo.java:1)", "\tat org.b.Bar.write(Bar.java:22)"],
     "access logs": [
         ACCESS.format(1, "-", "GET /", 200, "curl/8"),
-        ACCESS.format(2, "alice", "GET /a?b=c", 404, "Mozilla/5.0 (X11; Linux) Gecko"),
+        ACCESS.format(2, "alice", "GET /a?b=c", 200, "Mozilla/5.0 (X11; Linux) Gecko"),
     ],
     "Chinese": ["用户alice登录成功", "用户12登录成功", "用户\uff11\uff12登录成功"],
     "only variables": ["10.0.0.1 200 0.5", "10.9.9.9 404 12"],
@@ -75,6 +86,22 @@ APART = {
     "causes": [JAVA.format("", name) for name in ("SocketException", "BindException")],
     "the end of a traceback": [PYTHON.format("  File x\n", name) for name in ("KeyError", "OSError")],
     "methods": [ACCESS.format(1, "-", request, 200, "curl") for request in ("GET /", "POST /")],
+    "statuses": [ACCESS.format(1, "-", "GET /", status, "curl") for status in (200, 404, 500)],
+    "statuses without a protocol": ["GET /a 200 5 ms", "GET /a 500 5 ms"],
+    "states": ["Unit 1 state=running", "Unit 1 state=stopped"],
+    "plural nouns": ["Loading user profiles", "Loading user settings"],
+    "a word behind a tag": ["worker: heartbeat", "worker: sleep"],
+    "tags": ["[Cam] open", "[Gps] open"],
+    "jargon before a noun": [
+        f"{verb} {word} mode" for verb in ("Using", "Went to") for word in ("doze", "kiosk")
+    ],
+    "jargon behind a count": ["Marked 5 inodes as free", "Marked 5 dentries as free"],
+    "jargon behind an article": ["Could not find the pty", "Could not find the fifo"],
+    "acronyms": ["Order 1 went from NEW to PAID", "Order 1 went from NEW to DUNNED"],
+    "identifiers with digits": ["onH264Frame size 5", "getS3Object size 5"],
+    "German with English words": [
+        f"Konnte {word}-Datei in Commit 1 nicht lesen" for word in ("Log", "Signatur")
+    ],
     "German": ["Server wurde gestartet", "Server wurde gestoppt", "Benutzer angemeldet", "Benutzer gesperrt"],
     "Chinese": ["服务开始", "服务张始", "服务停止"],
     "only variables": ["1 2 3", "1,2,3", "/a/b", "-----"],
@@ -91,6 +118,13 @@ def test_variables_do_not_split_a_category(case):
 def test_different_messages_do_not_merge(case):
     for seed in range(8):
         assert categories(APART[case], seed) == list(range(len(APART[case])))
+
+
+@pytest.mark.parametrize("style", ["bare", "syslog 3164", "logback"])
+def test_colours_change_no_bit(style):
+    lines = [line for _, line in made_up(style, per_template=1)]
+    coloured = [re.sub(r"\w{1,4}", "\x1b[1;32m\\g<0>\x1b[0m", line) for line in lines]
+    assert (decoder().encode(spans(coloured)) == decoder().encode(spans(lines))).all()
 
 
 def test_a_blank_line_has_no_category():

@@ -17,6 +17,8 @@ from tests.formats.text.support import categories, decoder, example
         ("Sent 3 file(s) to [1, 2, [3]]", "Sent <*> file(s) to [<*>]"),
         ("\x1b[31mBoom\x1b[0m\n\tat a.B.c(B.java:1)\nCaused by: a.BadError", "Boom Caused by: a.BadError"),
         ("用户12登录成功", "用户<*>登录成功"),
+        ('"GET /a HTTP/1.1" 404 512', '"GET <*>" 404 <*>'),
+        ("Deleting azure blob at /a", "Deleting azure blob at <*>"),
         ("10.0.0.1 200", "<*>"),
         ("", ""),
     ],
