@@ -162,10 +162,10 @@ class Reader:
 
     def _fetch(self, node: int) -> None:
         with self.changed:
-            while not (asked := self._due(node)):
-                if self._closed:
-                    return
-                self.changed.wait()
+            if not (asked := self._due(node)):
+                if not self._closed:
+                    self.changed.wait()
+                return
             leaders = sum(map(bool, self._led.values()))
             request = self.topology.fetch_request(
                 {stream.partition: offset for stream, offset in asked.items()},

@@ -1,12 +1,8 @@
-"""The only module that touches kafka-python's private names. `check` lists them all."""
+"""The only module that touches kafka-python's private names. `check` finds those that have moved."""
 
 import functools
-import socket
-import ssl
-import struct
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
-from contextlib import suppress
 from typing import Any
 
 import kafka
@@ -16,22 +12,21 @@ from kafka.producer.producer_batch import ProducerBatch
 from kafka.record.memory_records import MemoryRecordsBuilder
 
 from streamart.errors import StreamartError
-from streamart.kafka.batches import MAX_BATCH_BYTES
 from streamart.kafka.encoding import Encoded
-
-# A fetch's first batch comes whole whatever its size. The rest is for the partitions' own fields.
-MAX_RESPONSE_BYTES = MAX_BATCH_BYTES + 2**20
-_TLS_RECORD_BYTES = 2**15
+from streamart.kafka.frames import FrameReader
 
 _CONSUMER_NAMES = (
     "_manager.cluster._coordinator_brokers",
     "_manager.cluster.config",
     "_manager.call_soon",
+    "_manager.close",
     "_manager.get_connection",
+    "_manager.send",
     "_coordinator._heartbeat_enabled",
     "_coordinator._offset_fetch_futures",
     "_coordinator.fetch_committed_offsets",
     "_coordinator.need_rejoin",
+    "_coordinator.poll",
     "_coordinator.request_rejoin",
     "_coordinator.stable",
 )
@@ -39,11 +34,13 @@ _PRODUCER_NAMES = (
     "_accumulator._batches",
     "_accumulator._incomplete",
     "_accumulator._tp_lock",
+    "_accumulator.config",
     "_closed",
     "_metadata.config",
     "_sender._can_split",
     "_sender._client._manager._build_transport",
     "_sender.force_close",
+    "_sender.wakeup",
     "_transaction_manager._lock",
     "_transaction_manager.begin_commit",
     "_transaction_manager.initialize_transactions",
@@ -106,7 +103,7 @@ class Wire:
             connection = await self._manager.get_connection(_lane(node))
             if connection.closed:
                 raise errors.KafkaConnectionError("closed as soon as it was made")
-            if not isinstance(connection.transport._sock_recv, _FrameReader):
+            if not isinstance(connection.transport._sock_recv, FrameReader):
                 _read_whole_frames(connection)
             return await connection.send_request(request)
 
@@ -136,78 +133,10 @@ def _renamed(broker: Any, node: int) -> Any:
     return type(broker)(_lane(node), broker.host, broker.port, broker.rack)
 
 
-class _Frame:
-    """What the protocol's parser reads from."""
-
-    def __init__(self, view: memoryview) -> None:
-        self._view, self._at = view, 0
-
-    def seek(self, at: int) -> None:
-        self._at = at
-
-    def read(self, size: int | None = None) -> bytes | memoryview:
-        if size is None:
-            return self._view[self._at :]
-        self._at += size
-        return bytes(self._view[self._at - size : self._at])
-
-
-class _FrameReader:
-    """Receives straight into one buffer. The library reads 4 KiB at a time and copies all of it six times.
-
-    Only one request is in flight, and its response is decoded before the buffer is used again.
-    """
-
-    def __init__(self, transport: Any) -> None:
-        self._transport = transport
-        self._buffer = memoryview(bytearray(2**16))
-        self._filled = self._size = 0
-        self._low_water = 1
-
-    def __call__(self) -> tuple[list[_Frame], Exception | None]:
-        try:
-            while received := self._transport._sock.recv_into(self._buffer[self._filled :]):
-                self._filled += received
-                if self._filled < 4:
-                    continue
-                self._size = size = 4 + struct.unpack_from(">I", self._buffer)[0]
-                if size > MAX_RESPONSE_BYTES:
-                    return [], errors.InvalidReceiveError(size)
-                if self._filled >= size:
-                    self._filled = 0
-                    self._wake_at(1)
-                    return [_Frame(self._buffer[4:size])], None
-                if size > len(self._buffer):
-                    self._grow(size)
-        except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
-            # TLS may already hold part of what is missing.
-            self._wake_at(self._size - self._filled - _TLS_RECORD_BYTES if self._filled >= 4 else 1)
-            return [], None
-        except OSError as error:
-            return [], errors.KafkaConnectionError(error)
-        return [], errors.KafkaConnectionError("socket disconnected")
-
-    def _wake_at(self, waiting: int) -> None:
-        """Each turn of the library's event loop costs as much as receiving half a megabyte."""
-        if waiting > 1 or self._low_water > 1:
-            link = self._transport._sock
-            with suppress(OSError):  # not every system has the option
-                # A mark near the buffer's size might never be reached.
-                self._low_water = max(
-                    min(waiting, link.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF) // 4), 1
-                )
-                link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, self._low_water)
-
-    def _grow(self, size: int) -> None:
-        grown = memoryview(bytearray(size + size // 4))
-        grown[: self._filled] = self._buffer[: self._filled]
-        self._buffer = grown
-
-
 def _read_whole_frames(connection: Any) -> None:
     check(connection, _CONNECTION_NAMES)
     parser = connection.parser
-    connection.transport._sock_recv = _FrameReader(connection.transport)
+    connection.transport._sock_recv = FrameReader(connection.transport._sock)
     parser.receive_bytes = lambda frames: [parser._process_response(frame) for frame in frames]
 
 

@@ -1,3 +1,4 @@
+import random
 from contextlib import closing
 
 import pytest
@@ -11,7 +12,9 @@ from streamart.kafka.admin import Admin
 from streamart.kafka.config import Connection
 from streamart.kafka.seam import Coordinator
 from streamart.worker.log import Committed
+from tests.kafka.logs import Setup, copy_until
 from tests.kafka.proxy import OFFSET_FETCH
+from tests.kafka.secured import secured_cluster
 
 
 def test_a_private_name_that_has_moved_is_named_at_start(setup, monkeypatch):
@@ -34,3 +37,13 @@ def test_the_late_answer_to_an_offset_fetch_is_not_taken_for_a_newer_one(setup, 
             assert hold.caught.is_set()
             admin.set_group_offsets(group, {partition: Committed(2, "")})
         assert coordinator.committed([partition], 10)[partition].offset == 2
+
+
+def test_batches_of_many_tls_records_pass_both_ways(tmp_path, name):
+    values = [random.Random(seed).randbytes(seed * 9973) for seed in range(60)]
+    with secured_cluster(tmp_path) as secured, closing(Setup(secured.open_servers, name)) as setup:
+        setup.create()
+        setup.send(values)
+        tls = {"security_protocol": "SSL", "ssl_cafile": tmp_path / "authority.crt"}
+        copy_until(setup.open(servers=secured.cluster.servers("TLS"), **tls), setup.output, 60)
+        assert setup.results(60) == values
