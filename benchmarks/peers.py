@@ -6,7 +6,10 @@ python benchmarks/peers.py confluent|kafka-python|quix SERVERS GROUP INPUT OUTPU
 import sys
 import tempfile
 
-FIXED = b'{"id":null,"category":17,"novel":false,"match":0.94,"gate":true,"gate_score":0,"partition":1,"offset":4711}'
+FIXED = (
+    b'{"id":null,"category":17,"novel":false,"match":0.94,'
+    b'"gate":true,"gate_score":0,"partition":1,"offset":4711}'
+)
 
 
 def confluent(servers, group, source, target):
@@ -31,6 +34,7 @@ def confluent(servers, group, source, target):
             "bootstrap.servers": servers,
             "transactional.id": group,
             "linger.ms": 20,
+            "compression.type": "lz4",
             "batch.size": 10**6,
             "batch.num.messages": 100_000,
             "queue.buffering.max.messages": 10**6,

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
-from confluent_kafka import Consumer, TopicPartition
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from streamart.demo.broker import LocalCluster
 from tests.clients import admin, create_topic
@@ -18,7 +18,16 @@ from tests.processes import WorkerProcess
 
 PEERS = Path(__file__).with_name("peers.py")
 # Quix Streams pins its own versions of libraries that streamart uses too.
-QUIX_PYTHON = ["uv", "run", "--no-project", "--isolated", "--with=quixstreams", "--with=drain3", "python"]
+QUIX_PYTHON = [
+    "uv",
+    "run",
+    "--quiet",
+    "--no-project",
+    "--isolated",
+    "--with=quixstreams",
+    "--with=drain3",
+    "python",
+]
 
 
 def broker():
@@ -69,6 +78,13 @@ class Result(NamedTuple):
     megabytes: float  # resident, at most
 
 
+def committed(watcher, partitions):
+    try:
+        return [each.offset for each in watcher.committed(partitions, 30) if each.offset >= 0]
+    except KafkaException:  # a new broker has no coordinator yet
+        return []
+
+
 def race(name, servers, source, partitions, count, settings=(), cold=False, at_most_seconds=8):
     """Committed events a second, from the first commit on.
 
@@ -88,7 +104,7 @@ def race(name, servers, source, partitions, count, settings=(), cold=False, at_m
         while not last or (last[1] < count and (cold or last[0] - first[0] < at_most_seconds)):
             assert process.poll() is None, f"{name} ended with status {process.returncode}"
             time.sleep(0.025)
-            offsets = [each.offset for each in watcher.committed(wanted, 30) if each.offset >= 0]
+            offsets = committed(watcher, wanted)
             memory = max(memory, watched.memory_info().rss)
             if (sum(offsets) or (cold and offsets)) and (not last or sum(offsets) > last[1]):
                 last = (time.monotonic(), sum(offsets))

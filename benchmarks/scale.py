@@ -48,7 +48,8 @@ def journal(servers):
                 with rig.worker(servers, group, source, *PACKED) as newcomer:
                     categories = newcomer.ready().metric("streamart_categories")
                     print(
-                        f"\nReady from an empty disk on {categories:,.0f} categories: {time.monotonic() - began:.1f} s"
+                        f"\nReady from an empty disk on {categories:,.0f} categories: "
+                        f"{time.monotonic() - began:.1f} s"
                     )
 
 

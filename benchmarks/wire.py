@@ -75,6 +75,7 @@ def send_steadily(servers, source, rate, seconds):
         for number, value in enumerate(values[sent:due], sent):
             producer.produce(source, value, partition=number % 4)
         sent = due
+        producer.poll(0)
         time.sleep(0.001)
     producer.flush()
 
@@ -159,7 +160,7 @@ def main():
     ratios = {}
     with rig.broker() as cluster:
         servers = cluster.bootstrap_servers
-        throughput(servers, Case(events.packed, 1_500_000), 1)  # lets the broker's JIT compiler warm up
+        throughput(servers, Case(events.packed, 4_000_000), 2)  # lets the broker's JIT compiler warm up
         table("input", "events/s", "peer", "its events/s", "ratio", "target", "memory, MB")
         for name in filter(CASES.get, wanted):
             case = CASES[name]

@@ -9,7 +9,7 @@ from streamart.engine.arrays import Bytes, Ints
 from streamart.engine.jit import inlined, kernel
 from streamart.formats.columns import NULL, Spans
 from streamart.formats.copying import allocate, copy_bytes
-from streamart.formats.varint import MAX_VARINT_BYTES, read_varint, varint_size, write_varint
+from streamart.formats.varint import MAX_VARINT_BYTES, read_sized, read_varint, varint_size, write_varint
 
 Header: TypeAlias = tuple[str, bytes | None]
 
@@ -56,14 +56,6 @@ def add_headers(headers: Spans, added: Mapping[str, Spans]) -> Spans:
 
 
 @inlined
-def _read_part(data: Bytes, at: int, end: int) -> tuple[int, int, int]:
-    """A name or value: its start, its length and the position after it, past `end` if it is malformed."""
-    length, start = read_varint(data, at, end)
-    after = end + 1 if length < NULL or length > end - start else start + max(length, 0)
-    return start, length, after
-
-
-@inlined
 def _write_part(out: Bytes, at: int, data: Bytes, start: int, length: int) -> int:
     return copy_bytes(out, write_varint(out, at, length), data, start, max(length, 0))
 
@@ -81,7 +73,7 @@ def _decode(data: Bytes, start: Ints, length: Ints) -> int:
     count, at = read_varint(data, 0, len(data))
     parts = 0
     while parts // 2 < count and at < len(data):
-        start[parts], length[parts], at = _read_part(data, at, len(data))
+        start[parts], length[parts], at = read_sized(data, at, len(data))
         if at <= len(data):
             parts += 1
     return parts - parts % 2
@@ -95,8 +87,8 @@ def _find(data: Bytes, start: Ints, length: Ints, name: Bytes, found_start: Ints
         end = start[row] + length[row]
         count, at = read_varint(data, start[row], end)
         for _ in range(count):
-            name_start, name_length, at = _read_part(data, at, end)
-            value_start, value_length, at = _read_part(data, at, end)
+            name_start, name_length, at = read_sized(data, at, end)
+            value_start, value_length, at = read_sized(data, at, end)
             if at > end:
                 break
             if name_length == len(name):

@@ -47,3 +47,11 @@ def varint_size(value: int) -> int:
         zigzag >>= np.uint64(7)
         size += 1
     return size
+
+
+@inlined
+def read_sized(data: Bytes, at: int, end: int) -> tuple[int, int, int]:
+    """Bytes behind their length: start, length, and the position after, past `end` if malformed."""
+    length, start = read_varint(data, at, end)
+    after = end + 1 if length < -1 or length > end - start else start + max(length, 0)
+    return start, length, after

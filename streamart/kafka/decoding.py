@@ -3,10 +3,10 @@
 import numpy as np
 
 from streamart.engine.arrays import Bytes, Ints
-from streamart.engine.jit import inlined, kernel
+from streamart.engine.jit import kernel
 from streamart.formats.columns import NULL, Records, Spans
 from streamart.formats.copying import copy_bytes
-from streamart.formats.varint import read_varint
+from streamart.formats.varint import read_sized, read_varint
 from streamart.kafka.batches import (
     ATTRIBUTES,
     BASE,
@@ -61,20 +61,13 @@ class RecordsBuilder:
         )
 
 
-@inlined
-def _read_sized(data: Bytes, at: int, end: int) -> tuple[int, int, int]:
-    """The start, the length and the position after, which is past `end` if the bytes do not fit."""
-    length, start = read_varint(data, at, end)
-    return start, length, end + 1 if length < NULL or length > end - start else start + max(length, 0)
-
-
 @kernel
 def _headers_are_whole(data: Bytes, at: int, end: int) -> bool:
     count, at = read_varint(data, at, end)
     if count < 0 or count > end - at:
         return False
     for part in range(2 * count):
-        _, length, at = _read_sized(data, at, end)
+        _, length, at = read_sized(data, at, end)
         if length == NULL and part % 2 == 0:
             return False
     return at == end
@@ -91,13 +84,13 @@ def _decode(
         append_time = table[batch, ATTRIBUTES] & LOG_APPEND_TIME
         at, shift = first, size - first
         while left and row < columns.shape[1] and at + shift < enough:
-            at, _, end = _read_sized(data, at, stop)
+            at, _, end = read_sized(data, at, stop)
             if end > stop:
                 return batch, row, _MALFORMED, position
             time_delta, at = read_varint(data, at + 1, end)  # past the record's unused attributes
             offset_delta, at = read_varint(data, at, end)
-            key_start, key_length, at = _read_sized(data, at, end)
-            value_start, value_length, at = _read_sized(data, at, end)
+            key_start, key_length, at = read_sized(data, at, end)
+            value_start, value_length, at = read_sized(data, at, end)
             if at >= end or not 0 <= offset_delta < next_offset - base:
                 return batch, row, _MALFORMED, position
             bare = at + 1 == end and data[at] == 0

@@ -13,18 +13,24 @@ from streamart.errors import SettingsError
 _DEFAULTS = KafkaAdminClient.DEFAULT_CONFIG | KafkaProducer.DEFAULT_CONFIG | KafkaConsumer.DEFAULT_CONFIG
 
 _EXACTLY_ONCE = "exactly-once delivery depends on it"
+_OWN_BATCHES = "a worker sizes its own batches, by the backlog"
 _RESERVED = {
     "acks": _EXACTLY_ONCE,
     "allow_auto_create_topics": "topics must be created with the right settings",
     "auto_commit_interval_ms": _EXACTLY_ONCE,
     "auto_offset_reset": _EXACTLY_ONCE,
+    "batch_size": _OWN_BATCHES,
     "bootstrap_servers": "use --bootstrap-servers",
     "check_crcs": _EXACTLY_ONCE,
+    "client_rack": "workers read from each partition's leader",
     "enable_auto_commit": _EXACTLY_ONCE,
     "enable_idempotence": _EXACTLY_ONCE,
+    "fetch_min_bytes": _OWN_BATCHES,
     "group_id": "use --group-id",
     "isolation_level": _EXACTLY_ONCE,
     "max_in_flight_requests_per_connection": _EXACTLY_ONCE,
+    "max_partition_fetch_bytes": _OWN_BATCHES,
+    "max_poll_records": _OWN_BATCHES,
     "max_request_size": "it follows each topic's max.message.bytes",
     "partition_assignment_strategy": _EXACTLY_ONCE,
     "retries": _EXACTLY_ONCE,

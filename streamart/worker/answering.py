@@ -44,8 +44,10 @@ class Answerer:
 
         # A copy of the gate learns this batch's labels in step, so that each other event is scored as of
         # its own place in the stream. Lessons get their scores from the fold.
-        gate = model.gate.copy() if labelled.any() else model.gate
-        score, is_open = gate.run(batch.bits, labels)
+        if labelled.all():
+            score, is_open = np.zeros(len(batch), np.int64), np.ones(len(batch), bool)
+        else:
+            score, is_open = (model.gate.copy() if labelled.any() else model.gate).run(batch.bits, labels)
         answers = Answers(found.category, np.zeros(len(batch), bool), found.match, is_open, score)
         for rows, kept in recalled:
             answers.put(rows, kept)
