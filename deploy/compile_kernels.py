@@ -18,7 +18,7 @@ def read_and_write_a_batch() -> None:
     builder = DefaultRecordBatchBuilder(2, 0, False, -1, -1, -1, 1024)
     builder.append(0, 0, None, b"event", [])
     fetched = bytes(builder.build())
-    batches, records = scan(fetched, 0, []), RecordsBuilder(1, len(fetched))
+    batches, records = scan(fetched, 0, []), RecordsBuilder(1, len(fetched), len(fetched))
     assert batches is not None
     records.add(batches)
     for each in (records.build(), EVENTS):

@@ -109,7 +109,7 @@ class Committer:
             self._connection,
             transactional_id=self._transactional_id,
             transaction_timeout_ms=TRANSACTION_TIMEOUT_MS,
-            # Assignments shrink to a fifth, which saves the broker more than it costs the worker.
+            # Assignments shrink several times over, which saves the broker more than it costs the worker.
             compression_type="lz4",
             bootstrap_timeout_ms=2000,
             max_block_ms=2000,
