@@ -31,6 +31,7 @@ def send_for(seconds, producer, source, prototypes, draw):
             indices[noise] = draw.integers(events.WIDTH, size=indices[noise].shape)
             for number, value in enumerate(events.packed_rows(indices)):
                 producer.produce(source, value, partition=number % 4)
+            producer.poll(0)
             time.sleep(max(0, began + second + (tick + 1) / 5 - time.monotonic()))
     producer.flush()
 

@@ -168,10 +168,11 @@ def _edit(model: Model, append: Append, args: Namespace) -> None:
     elif args.action == "retire":
         _ask(model, "will be forgotten for good; such events will then get new ids.", affected, args)
     _apply(append, edit, args.action)
+    target = "" if edit.into is None else f" into {edit.into}"
     if args.json:
         _print_json({"action": args.action, "categories": edit.categories})
     else:
-        print(f"Done: {args.action} {' '.join(map(str, edit.categories))}")
+        print(f"Done: {args.action} {' '.join(map(str, edit.categories))}{target}")
 
 
 def _seed(model: Model, append: Append, settings: Settings, args: Namespace) -> None:
@@ -190,7 +191,7 @@ def _seed(model: Model, append: Append, settings: Settings, args: Namespace) -> 
     if existing := sorted(
         each for each in hit if each in model.categories and each != model.curation.named(args.name)
     ):
-        _ask(model, f"already hold such events, and will become {args.name}.", existing, args)
+        _ask(model, f"will become {args.name}, as the examples fall there.", existing, args)
     _apply(append, Seed(args.name, joined.tobytes(), examples, _now()), "seed")
     _show(_entries(model, [_find(model, args.name)])[0], args.json)
 

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 from streamart.cli.listing import print_categories
 from streamart.cli.reading import Source
-from streamart.cli.saved import baseline, write_model
+from streamart.cli.saved import baseline, read_model, write_model
 from streamart.cli.settings import Settings
 from streamart.errors import SettingsError
 from streamart.formats.assignments import Assignments, as_json
+from streamart.model.fold import Model
 from streamart.worker.catalog import by_count, entries
 from streamart.worker.offline import Offline
 
@@ -21,10 +22,18 @@ def answers(source: Source, offline: Offline) -> Iterator[Assignments]:
         yield assignments
 
 
+def _add_counts(model: Model, earlier: Model) -> None:
+    """The summary is of this file alone, but a saved model counts all that it has seen."""
+    rows, live = model.categories.find(earlier.categories.ids)
+    model.categories.events[rows] += earlier.categories.events[live]
+    model.accepted += earlier.accepted
+
+
 def run(settings: Settings, args: Namespace) -> int:
     seed = baseline(settings.model, settings) if settings.model else None
     if settings.frozen and seed is None:
         raise SettingsError("--frozen needs a baseline: give --model FILE, as saved by `streamart fit`.")
+    args.summary |= args.top is not None
     # Assignments that scroll by on the terminal show progress well enough, and would tear a bar.
     progress = args.summary or not sys.stdout.isatty()
     with Source(args.file, settings, seed.spec if seed else None, progress) as source:
@@ -42,5 +51,7 @@ def run(settings: Settings, args: Namespace) -> int:
     if args.summary:
         print_categories(model, entries(model, offline.decoder, by_count(model)[: args.top]))
     if args.save:
+        if settings.model:
+            _add_counts(model, read_model(settings.model, settings))
         write_model(args.save, model)
     return source.status()

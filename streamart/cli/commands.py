@@ -18,6 +18,14 @@ BASELINE = ("model", "frozen", "raw_examples")
 WORKER = ("instance_id", "reject_limit", "checkpoint_dir", "checkpoint_interval")
 WATCHING = ("metrics_host", "metrics_port", "page_token", "page_token_file", "log_level", "log_format")
 FILE_HELP = "one record a line, or - for standard input"
+_PLACEHOLDERS = {
+    **dict.fromkeys(("fields", "ignore_fields", "must_match"), "FIELD"),
+    **dict.fromkeys(("mask", "line_pattern"), "REGEX"),
+    **dict.fromkeys(("positive", "negative"), "VALUE"),
+    **dict.fromkeys(("width", "max_categories", "reject_limit"), "N"),
+    "checkpoint_interval": "SECONDS",
+    "model": "FILE",
+}
 
 
 def _add_settings(parser: Parser, title: str, names: Iterable[str]) -> None:
@@ -26,7 +34,7 @@ def _add_settings(parser: Parser, title: str, names: Iterable[str]) -> None:
         field = Settings.model_fields[name]
         shown = ",".join(field.default) if is_list(name) else field.default
         note = f" (default: {shown})" if shown and name != "vigilance" else ""
-        how: dict[str, Any] = {"metavar": name.rpartition("_")[2].upper()}
+        how: dict[str, Any] = {"metavar": _PLACEHOLDERS.get(name, name.rpartition("_")[2].upper())}
         if field.annotation is bool:
             how = {"action": "store_true"}
         elif is_list(name):
@@ -86,7 +94,7 @@ def _demo(parser: Parser) -> None:
 def _categorize(parser: Parser) -> None:
     parser.add_argument("file", nargs="?", default="-", metavar="FILE", help=FILE_HELP)
     parser.add_argument("--summary", action="store_true", help="list the categories instead of assignments")
-    parser.add_argument("--top", type=_positive, help="with --summary: only so many categories")
+    parser.add_argument("--top", type=_positive, metavar="N", help="a summary of only so many categories")
     parser.add_argument("--save", type=_new_file, metavar="MODEL", help="save the model at the end")
     _add_spec(parser)
     _add_settings(parser, "starting point", BASELINE)
@@ -106,13 +114,17 @@ def _tune(parser: Parser) -> None:
     truth.add_argument("--truth", type=Path, metavar="FILE", help="each record's true group, one a line")
     truth.add_argument("--truth-field", metavar="FIELD", help="the JSON field or CSV column that holds it")
     parser.add_argument("--vigilances", metavar="A,B,...", help="the values to try")
-    parser.add_argument("--plot", type=Path, metavar="FILE", help="also draw the plot as PNG, SVG or PDF")
+    parser.add_argument(
+        "--plot", type=_new_file, metavar="FILE", help="also draw the plot as PNG, SVG or PDF"
+    )
     _add_settings(parser, "events into bits", ENCODING)
     _add_settings(parser, "learning", ["learning"])
 
 
 def _explain(parser: Parser) -> None:
-    parser.add_argument("event", metavar="EVENT", help="a record's value (packed: in hex), or - to read it")
+    parser.add_argument(
+        "event", metavar="EVENT", help="a record's value (packed: in hex; csv: as JSON), or - to read it"
+    )
     parser.add_argument("--json", action="store_true", help="answer in JSON")
     parser.add_argument("--after", metavar="FILE", help="ask a model that has just categorized this file")
     _add_settings(parser, "which model: a saved one, or else the group's", ("model", *GROUP))
@@ -140,7 +152,7 @@ def _actions(parser: Parser, *settings: str) -> Callable[[str, str], Parser]:
 def _categories(parser: Parser) -> None:
     add = _actions(parser, "model", *GROUP)
     listing = add("list", "the categories by count, and the model's health")
-    listing.add_argument("--top", type=_positive, help="only so many")
+    listing.add_argument("--top", type=_positive, metavar="N", help="only so many")
     listing.add_argument("--search", metavar="TEXT", help="only those with this in their name or pattern")
     show = add("show", "one category, with its examples")
     show.add_argument("category", metavar="CATEGORY", help="an id or a name")
@@ -178,7 +190,9 @@ def _model(parser: Parser) -> None:
     add("backup", "save the group's model in a file").add_argument("file", type=_new_file, metavar="FILE")
     restore = add("restore", "replace the group's model with a saved one")
     restore.add_argument("file", type=Path, metavar="FILE", help="a backup, saved model or checkpoint")
-    _add_settings(restore, "what may be changed", ["max_categories"])
+    restore.add_argument(
+        "--max-categories", default=argparse.SUPPRESS, metavar="N", help="more or less room than the file has"
+    )
     _add_yes(restore)
     _add_yes(add("reset", "discard the group's model, so that the next worker starts a new one"))
 

@@ -22,7 +22,7 @@ def state_of(entry: Entry) -> str:
 
 
 def print_categories(model: Model, shown: Sequence[Entry]) -> None:
-    total = max(1, int(model.categories.events.sum()))
+    total = max(1, model.accepted)
     columns = {
         "count": [f"{entry.count:,}" for entry in shown],
         "share": [f"{entry.count / total:.1%}" for entry in shown],
@@ -36,5 +36,7 @@ def print_categories(model: Model, shown: Sequence[Entry]) -> None:
         print_table(list(used), list(zip(*used.values(), strict=True)), numeric=3)
     part = f"; {len(shown):,} shown" if len(shown) < len(model.categories) else ""
     print(f"{counted(model.accepted, 'event')} in {counted(len(model.categories), 'category')}{part}")
+    if outside := model.accepted - int(model.categories.events.sum()):
+        print(f"Of those, {outside:,} had no category, or one that has retired.")
     for finding in findings(model):
         print(f"Health: {finding.advice}")

@@ -3,10 +3,18 @@
 import os
 import sys
 from importlib import import_module
+from pathlib import Path
+from typing import Any
 
 from streamart.cli.commands import build_parser
-from streamart.cli.settings import Settings, load_settings
-from streamart.errors import Interrupted, StreamartError
+from streamart.cli.settings import Settings, load_settings, misspelt_variables
+from streamart.errors import Interrupted, SettingsError, StreamartError
+
+
+def _spare_the_input(given: dict[str, Any]) -> None:
+    source, target = Path(given.get("file", "-")), given.get("save") or given.get("plot")
+    if target and source.exists() and target.exists() and target.samefile(source):
+        raise SettingsError(f"{target} is the input, and would be overwritten: choose another name.")
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -22,6 +30,9 @@ def main(argv: list[str] | None = None) -> int:
     try:
         flags = {name: value for name, value in given.items() if name in Settings.model_fields}
         settings = load_settings(flags, given.get("options") or [], given.get("config"), os.environ)
+        for warning in misspelt_variables(os.environ):
+            print(f"streamart: {warning}", file=sys.stderr)
+        _spare_the_input(given)
         # Imported only now: the kernels take longer to load than --help may.
         status: int = import_module(f"streamart.cli.{args.command}").run(settings, args)
         sys.stdout.flush()

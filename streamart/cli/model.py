@@ -7,6 +7,7 @@ from streamart.cli.group import group_model, group_store, readable_model, requir
 from streamart.cli.saved import read_model, with_room, write_model
 from streamart.cli.settings import Settings
 from streamart.cli.terminal import confirm, counted
+from streamart.errors import StreamartError
 from streamart.kafka.admin import Admin
 from streamart.model.fold import Model
 from streamart.model.journal import Numbering
@@ -36,6 +37,8 @@ def _replace(settings: Settings, model: Model | None, agreed: bool) -> None:
     with Admin(settings.connection) as admin:
         require_stopped(admin, group)
         offsets, current = admin.group_offsets(group), readable_model(settings)
+        if not (model or offsets or admin.topic_ids([topics.journal])):
+            raise StreamartError(f"Group {group} has no model and no offsets: check --group-id.")
         stamps = stamps_of(offsets.values())
         numbering = furthest([each.numbering for each in (*stamps, current) if each], model_id)
         confirm(_consequences(group, current, model, numbering), agreed)

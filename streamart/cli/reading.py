@@ -1,6 +1,7 @@
 """Reads the file that a command was given, and reports its bad lines."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -14,7 +15,7 @@ from streamart.errors import SettingsError, StreamartError
 from streamart.formats.chunk import Chunk
 from streamart.formats.decoder import Decoder, Rejection
 from streamart.formats.files import first_dense_width, read_file
-from streamart.model.spec import MAX_WIDTH, Spec
+from streamart.model.spec import MAX_WIDTH, Spec, flag
 from streamart.worker.batch import Batch
 
 # What a file's ending suggests, for a hint when nothing in it can be read.
@@ -26,7 +27,10 @@ _LIKELY_FORMATS = {
     ".json": "json",
     ".jsonl": "json",
 }
+_NAME_FIELDS = {"fields", "text_field", "must_match", "id_field", "label_field"}
+_BYTES_TO_LOOK_AT = 2**18
 _CHUNKS_TO_LOOK_AT = 10
+_FIRST_BAD_LINES = 20
 _PROGRESS_FROM_BYTES = 4 * 2**20
 
 
@@ -82,10 +86,24 @@ class Source:
     def report(self, chunk: Chunk, rejected: dict[int, Rejection]) -> None:
         """Tell of the chunk's bad rows: those that the reader refused, and these."""
         rejected = rejected | chunk.rejected
+        if not self.records and self.spec.format == "json":
+            self._warn_of_absent_fields(chunk)
         self.records += len(chunk.records)
         self.bad += len(rejected)
-        for row in sorted(rejected):
+        # While nothing at all can be read, the cause is a setting, and more lines would only hide the hint.
+        room = max(0, _FIRST_BAD_LINES - self.bad + len(rejected)) if self.bad == self.records else None
+        for row in sorted(rejected)[:room]:
             complain(f"{self.name}: line {chunk.lines[row]}: {rejected[row].message}")
+
+    def _warn_of_absent_fields(self, chunk: Chunk) -> None:
+        """JSON has no header to check a name against, so a typo would pass unseen."""
+        text = _letters(chunk.records.values.data[:_BYTES_TO_LOOK_AT].tobytes().decode(errors="replace"))
+        for setting, names in self.spec.model_dump(include=_NAME_FIELDS, exclude_defaults=True).items():
+            for name in [names] if isinstance(names, str) else names:
+                if _letters(name.rpartition(".")[2]) not in text:
+                    complain(
+                        f"{self.name}: {flag(setting)} names {name}, which the first records do not have."
+                    )
 
     def status(self) -> int:
         if not self.bad:
@@ -97,6 +115,10 @@ class Source:
             hint += "." if likely == self.spec.format else f": try --format {likely}."
         complain(f"{self.name}: {self.bad:,} of {counted(self.records, 'record')} could not be used.{hint}")
         return 1
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.lower())
 
 
 def _open(name: str) -> BinaryIO:

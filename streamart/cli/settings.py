@@ -17,6 +17,10 @@ PREFIX = "STREAMART_"
 KAFKA_PREFIX = PREFIX + "KAFKA_"
 # Lists of names may be given with commas. Regular expressions and label values may contain one.
 _COMMA_LISTS = ("input_topic", "fields", "ignore_fields", "must_match")
+_FOR_RECORDS = ("fields", "ignore_fields", "text_field", "must_match", "id_field", "label_field")
+_NO_USE = {"vector": ("mask", "line_pattern", *_FOR_RECORDS), "text": _FOR_RECORDS, "json": ()}
+# In fewer bits, the hashes of unrelated events collide.
+_NARROWEST_HASHED = 64
 # The group's id is part of its topics' names, so it follows their rules and leaves room for a suffix.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]+$", max_length=230)]
 
@@ -78,7 +82,13 @@ class Settings(Spec):
     def spec(self, base: Spec | None = None) -> Spec:
         """The model's settings. Those that the user did not give come from `base`, or are the defaults."""
         given = self.model_dump(include=set(self._given.intersection(Spec.model_fields)))
-        return Spec.model_validate((base.model_dump() if base else {}) | given)
+        spec = Spec.model_validate((base.model_dump() if base else {}) | given)
+        for name in _NO_USE[spec.family]:
+            if getattr(spec, name) != Spec.model_fields[name].default:
+                raise SettingsError(f"{flag(name)} has no effect with --format {spec.format}.")
+        if spec.family != "vector" and spec.width < _NARROWEST_HASHED:
+            raise SettingsError(f"--format {spec.format} needs a --width of at least {_NARROWEST_HASHED}.")
+        return spec
 
     def token(self) -> str | None:
         if self.page_token_file:
@@ -111,6 +121,22 @@ def load_settings(
         raise SettingsError(_in_words(error)) from None
     settings._given = frozenset(given)
     return settings
+
+
+def misspelt_variables(environ: Mapping[str, str]) -> list[str]:
+    """Not an error: Kubernetes sets variables that start with the name of each service."""
+    known = [name.upper() for name in (*Settings.model_fields, "config")]
+    names = [
+        key.removeprefix(PREFIX)
+        for key in environ
+        if key.startswith(PREFIX) and not key.startswith(KAFKA_PREFIX)
+    ]
+    return [
+        f"{PREFIX}{name} is not a setting and is ignored; is it {PREFIX}{close}?"
+        for name in names
+        if name not in known
+        for close in get_close_matches(name, known, 1, cutoff=0.7)
+    ]
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -158,7 +184,8 @@ def _flattened(table: dict[str, Any], prefix: str = "") -> list[tuple[str, Any]]
 
 def _in_words(error: ValidationError) -> str:
     problems = []
-    for problem in error.errors():
+    # A list with a bad item is also reported as too short, so only a setting's first problem counts.
+    for problem in {each["loc"][:1]: each for each in reversed(error.errors())}.values():
         message = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
         if problem["type"] == "string_pattern_mismatch":
             message = "may hold only letters, digits, '.', '_' and '-'"

@@ -91,6 +91,8 @@ class _Encoder:
     def _items(self, X: Iterable[Any]) -> Iterable[Any]:
         if isinstance(X, str | bytes | Mapping):
             raise ValueError(f"expected many items, got one {type(X).__name__}; pass it as [item]")
+        if hasattr(X, "itertuples"):
+            raise ValueError("expected lines, got a DataFrame; pass the column that holds them")
         return X
 
     def _value(self, item: Any) -> bytes:

@@ -39,6 +39,8 @@ class Tallies:
         held, rows = model.categories.sampled[entries], summary.poorest[live]
         differs = (matches[rows] < MATCH_SCALE) | self._sampler.raw
         wanted = (held == 0) | ((held < MAX_EXAMPLES) & differs)
+        # Its poorest match is an event of a category that was merged into it, which would blur its pattern.
+        wanted &= ~np.isin(summary.categories[live], list(model.curation.merged.values()))
         room = slice(self._examples_per_tally - len(self._examples))
         for category, row in zip(summary.categories[live][wanted][room].tolist(), rows[wanted], strict=False):
             if category not in self._examples:

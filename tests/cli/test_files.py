@@ -63,6 +63,26 @@ def test_a_log_file_read_as_vectors_gets_a_hint(cli):
     assert "try --format text" in cli("categorize", "app.log", status=1).err
 
 
+def test_a_wrong_format_does_not_flood_the_terminal(cli):
+    assert len(cli("categorize", "in", lines=LOG * 100, status=1).err.splitlines()) == 21
+
+
+def test_the_input_is_never_overwritten(cli):
+    assert "would be overwritten" in cli("fit", "in", "-o", "./in", lines=SEVEN, status=2).err
+    assert Path("in").read_text().split() == SEVEN
+
+
+def test_settings_that_cannot_work_are_pointed_out(cli, monkeypatch):
+    assert "has no effect" in cli("categorize", "in", "--must-match", "a", lines=SEVEN, status=2).err
+    monkeypatch.setenv("STREAMART_FROMAT", "text")
+    settings = ("--format", "json", "--must-match", "tennant,TenantId")
+    [variable, field] = cli(
+        "categorize", "in", *settings, lines=['{"tenant_id": "a", "event": "b"}']
+    ).err.splitlines()
+    assert "is it STREAMART_FORMAT?" in variable
+    assert "--must-match names tennant" in field
+
+
 def test_a_pipe_is_answered_line_by_line():
     with subprocess.Popen(
         [*STREAMART, "categorize"], stdin=subprocess.PIPE, stdout=subprocess.PIPE

@@ -138,6 +138,18 @@ def test_edits_reach_every_worker_and_the_topic_of_category_events():
     ]
 
 
+def test_a_merge_leaves_its_target_with_its_own_examples():
+    rig = Rig()
+    worker = rig.worker()
+    rig.send([b'{"indices": [1]}', b'{"indices": [2, 3, 4, 5, 6, 7]}'])
+    rig.drain(worker)
+    rig.append(worker, Edit("merge", [1], 0, into=0))
+    rig.send([b'{"indices": [2, 3, 4, 5, 6]}'])
+    rig.drain(worker)
+    assert rig.column("category") == [0, 1, 0]
+    assert len(worker.follower.model.categories.examples[0]) == 1
+
+
 def test_counts_and_times_across_workers_equal_the_output():
     rig = Rig(partitions=3)
     workers = rig.worker(rows=50), rig.worker(rows=70)

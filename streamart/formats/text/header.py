@@ -124,7 +124,8 @@ def _host_follows(tokens: t.Tokens, clock: int, count: int) -> bool:
         return not host.traits & (t.PROSE | t.CODE | t.UPPER)  # a sentence starts behind it
     dated = _is_dated(tokens[clock], tokens[max(clock - 1, 0)])
     phrase = host.traits & tag.traits & t.KNOWN and not host.traits & t.USUAL_NAME
-    return bool(dated and tag.touches & t.COLON and not phrase and not (host.traits | tag.traits) & t.PROSE)
+    program = tag.touches & t.COLON and tag.after & t.SPACE  # not a package:architecture
+    return bool(dated and program and not phrase and not (host.traits | tag.traits) & t.PROSE)
 
 
 @lean_inlined
