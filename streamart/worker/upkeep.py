@@ -12,7 +12,7 @@ from streamart.worker.ownership import Ownership
 from streamart.worker.recovery import Store
 from streamart.worker.tallies import Tallies
 
-# A chore that takes long is done less often, so that it never gets more than this share of the time.
+# A large model is copied less often, so that this never takes more than this share of the time.
 MAX_SHARE_OF_TIME = 0.05
 logger = logging.getLogger(__name__)
 
@@ -22,6 +22,7 @@ class _Chore:
     do: Callable[[], None]
     seconds: float
     due: float
+    copies_the_model: bool = False
 
 
 class Upkeep:
@@ -40,8 +41,8 @@ class Upkeep:
         self._chores = [
             _Chore(self.tally, pace.tally_seconds, clock() + pace.tally_seconds),
             _Chore(self._measure_lag, pace.lag_seconds, clock()),
-            _Chore(self.checkpoint, pace.checkpoint_seconds, clock()),
-            _Chore(self._snapshot, pace.snapshot_seconds, clock()),
+            _Chore(self.checkpoint, pace.checkpoint_seconds, clock(), copies_the_model=True),
+            _Chore(self._snapshot, pace.snapshot_seconds, clock(), copies_the_model=True),
         ]
         self._snapshot_size = 0
 
@@ -50,7 +51,8 @@ class Upkeep:
             if (began := self._clock()) >= chore.due:
                 chore.due = began + chore.seconds
                 chore.do()
-                chore.due = max(chore.due, began + (self._clock() - began) / MAX_SHARE_OF_TIME)
+                if chore.copies_the_model:
+                    chore.due = max(chore.due, began + (self._clock() - began) / MAX_SHARE_OF_TIME)
 
     def tally(self) -> None:
         if self._tallies.changed:

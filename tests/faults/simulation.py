@@ -198,8 +198,8 @@ class World:
 
     def lose_journal(self):
         journal = self.cluster.journal
-        for process in self.processes:
-            process.log.close()
+        for member in list(self.cluster.members):
+            member.close()
         self.processes, self.pending, self.folder, self.journal_lost = [], [], None, True
         journal.lose_from(self.random.choice([0, self.random.randint(0, len(journal.ever))]))
         self.cluster.snapshots.lose_from(0)

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import closing
+from os import urandom
 
 import pytest
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
@@ -45,8 +46,11 @@ def test_the_largest_record_allowed_fits_and_a_larger_one_commits_nothing(setup)
     create_topic(setup.servers, setup.output, config={"max.message.bytes": "20000"})
     setup.send(numbered(5))
     log = setup.open()
-    transaction, largest = copy_of(next_records(log), setup.output), bytes(log.max_record_bytes(setup.output))
-    transaction.sends.append(Send(setup.output, 0, Records.of(Spans.of([bytes(20_000)]))))
+    transaction, largest = (
+        copy_of(next_records(log), setup.output),
+        urandom(log.max_record_bytes(setup.output)),
+    )
+    transaction.sends.append(Send(setup.output, 0, Records.of(Spans.of([urandom(20_000)]))))
     with pytest.raises(StreamartError, match=r"max\.message\.bytes"):
         log.commit(transaction).result()
     transaction = copy_of(next_records(log), setup.output)
