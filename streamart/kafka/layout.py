@@ -16,6 +16,7 @@ _TAPE_REQUIRED = {
 }
 # Trimming frees disk only a whole segment at a time.
 _TAPE_SEGMENT_BYTES = 32 * 2**20
+_TIMESTAMP_LIMITS = ("message.timestamp.before.max.ms", "message.timestamp.after.max.ms")
 _WEEK_MS = 7 * 24 * 3600 * 1000
 
 
@@ -50,8 +51,8 @@ def result_blueprints(
         "max.message.bytes": str(min(record_bytes + RECORD_MARGIN, 2**31 - 1)),
         "retention.ms": str(-1 if -1 in kept else max([_WEEK_MS, *kept])),
         "message.timestamp.type": "CreateTime",
-        "message.timestamp.before.max.ms": str(2**63 - 1),
-        "message.timestamp.after.max.ms": str(2**63 - 1),
+        # Older brokers have neither limit, and would refuse the names.
+        **{name: str(2**63 - 1) for name in _TIMESTAMP_LIMITS if inputs and name in inputs[0]},
     }
     return {
         topics.dead_letters: Blueprint(1, roomy),

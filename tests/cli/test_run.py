@@ -8,6 +8,8 @@ import pytest
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewPartitions
 
+from streamart.kafka.admin import Admin
+from streamart.kafka.config import Connection
 from tests.clients import admin, create_topic, produce, read_committed, wait_until
 from tests.processes import WorkerProcess, free_port, streamart
 from tests.reference import stable_ids
@@ -220,6 +222,18 @@ def test_a_wrong_format_is_named_and_nothing_is_committed(group):
     assert "--format" in group.refusal(status=2)
     assert read_committed(group.servers, f"{group.name}-dead-letters") == []
     assert group.work_through([], 1200, "--format", "text") == [0] * 1200
+
+
+def test_results_take_any_timestamp_of_their_input_and_last_as_long(group):
+    topic, in_a_year = f"{group.name}-archive", int(time.time() + 365 * 86_400) * 1000
+    create_topic(
+        group.servers, topic, config={"retention.ms": "-1", "message.timestamp.after.max.ms": str(2**62)}
+    )
+    produce(group.servers, topic, [{"value": A, "timestamp": in_a_year}])
+    group.worker("--input-topic", topic).ready()
+    assert read_committed(group.servers, f"{group.name}-out", 1)[0].timestamp()[1] == in_a_year
+    with Admin(Connection(group.servers)) as cluster:
+        assert cluster.configs(f"{group.name}-out")["retention.ms"] == "-1"
 
 
 def test_a_missing_topic_or_broker_is_one_sentence(group):
