@@ -72,7 +72,8 @@ def _teach(servers, source, teacher, bystander, records):
     while teacher.metric("streamart_events_total") < len(records):
         time.sleep(0.2)
     seconds = time.monotonic() - began
-    time.sleep(1)
+    position = teacher.metric("streamart_journal_position")
+    wait_until(lambda: bystander.metric("streamart_journal_position") >= position > 0)
     return len(records) / seconds, (rig.cpu_seconds(bystander.process) - cpu) / len(records)
 
 
@@ -109,7 +110,7 @@ def flood():
     """Established categories, then noise, then the same events again, through `categorize`."""
     table("noise at --max-categories 2000", "ids kept", "peak memory, MB", "seconds")
     established = list(events.packed(5000, kinds=50))
-    for count in (100_000, 400_000, 4_000_000):
+    for count in (100_000, 400_000, 1_000_000):
         with tempfile.NamedTemporaryFile() as file, tempfile.TemporaryFile() as output:
             for part in (established, noise(count), established):
                 file.writelines(part)

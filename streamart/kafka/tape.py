@@ -56,6 +56,7 @@ class KafkaTape:
         self._consumer = clients.consumer(connection, fetch_max_bytes=_READ_BYTES, request_timeout_ms=10_000)
         self._reader = Reader(self._consumer, {topic: Watched(topic_id, _WAY_OUT)}, _HABITS)
         self._stream: Stream | None = None
+        self._last: list[tuple[int, bytes]] = []
         self._writer: Writer | None = None
         self._appending = Lock()
 
@@ -75,6 +76,10 @@ class KafkaTape:
                 raise
 
     def read(self, position: int, wait: float) -> list[tuple[int, bytes]]:
+        # A reader that stopped at its own record comes back for the rest, which need not be fetched again.
+        if self._last and self._last[0][0] < position <= self._last[-1][0]:
+            return [record for record in self._last if record[0] >= position]
+        self._last = []
         if self._stream is None or self._stream.position != position:
             self._stream = Stream.at(self._partition, position)
             self._reader.follow([self._stream])
@@ -86,9 +91,10 @@ class KafkaTape:
                 self._stream = None
                 raise
             if len(records):
-                return [
+                self._last = [
                     (offset, records.values[row] or b"") for row, offset in enumerate(records.offset.tolist())
                 ]
+                return self._last
         return []
 
     def bounds(self) -> tuple[int, int]:

@@ -26,13 +26,15 @@ class Follower:
         self.seconds_folding = 0.0
         self._store, self._observer = store, observer
 
-    def catch_up(self) -> None:
-        """Fold what has already arrived."""
+    def catch_up(self) -> bool:
+        """Fold some of what has already arrived. False if that was nothing."""
+        position = self.model.position
         try:
             for offset, value in self.journal.read(self.model.position, wait=0):
                 self._fold(offset, value)
         except Trimmed:
             self._reload()
+        return self.model.position > position
 
     def advance_to(self, end: int) -> Outcome:
         """Fold up to `end` and no further. Returns the outcome of the last record."""

@@ -30,6 +30,8 @@ from streamart.worker.tallies import Tallies
 from streamart.worker.upkeep import Upkeep
 
 IDLE_WAIT_SECONDS = 0.25
+# While others fill the journal, a worker without input of its own would fall behind if it waited that long.
+FOLLOWING_WAIT_SECONDS = 0.005
 # Below this a batch is cheap to answer, and polling after the last commit has ended halves the latency.
 ROWS_WORTH_OVERLAPPING = 2000
 CATEGORY_EVENTS_PER_COMMIT = 5000
@@ -69,6 +71,7 @@ class BatchLoop:
         self.upkeep = Upkeep(follower, store, ownership, self._tallies, job.pace, job.clock, observer)
         self._spec_in_use = follower.model.spec
         self._owned: frozenset[Partition] = frozenset()
+        self._wait = IDLE_WAIT_SECONDS
         self._draft: _Draft | None = None
         self._flight: _Flight | None = None
 
@@ -77,10 +80,10 @@ class BatchLoop:
         report = self._flight.report if self._flight else None
         if not report or len(report.timestamps) < ROWS_WORTH_OVERLAPPING:
             self.land()
-        poll = self._log.poll(0 if self._flight else IDLE_WAIT_SECONDS)
+        poll = self._log.poll(0 if self._flight else self._wait)
         began = self._job.clock()
         self._note_owners(poll)
-        self._follower.catch_up()
+        self._wait = FOLLOWING_WAIT_SECONDS if self._follower.catch_up() else IDLE_WAIT_SECONDS
         self._check_spec()
         if poll.runs or self._draft or self._has_category_events():
             self._process(poll, began)
