@@ -8,9 +8,9 @@ from collections.abc import Callable
 import msgspec
 import numpy as np
 
-from streamart.engine.arrays import NO_LABEL, Flags, Ints, Labels, words_for
+from streamart.engine.arrays import NO_LABEL, Flags, Ints, Labels, Words, words_for
 from streamart.formats.bit_lists import BitListing
-from streamart.formats.columns import NULL, Records, Spans
+from streamart.formats.columns import NULL, Records, Spans, join_spans
 from streamart.formats.copying import replace_rows, split_after
 from streamart.formats.decoder import MAX_ID_BYTES, Events, Rejection
 from streamart.formats.labels import read_label, read_labels
@@ -40,6 +40,8 @@ _PARSERS: dict[int, Callable[[str], _Envelope]] = {
     BITS: msgspec.json.Decoder(_AroundBits).decode,
     INDICES: msgspec.json.Decoder(_AroundIndices).decode,
 }
+# So few that their bytes and Python objects stay in the CPU's cache from one step to the next.
+_ROWS_AT_ONCE = 4096
 _UNREAD = _Envelope()
 _IS_ID_START = np.isin(np.arange(256), list(ID_STARTS))
 _encode_lines = msgspec.json.Encoder().encode_lines
@@ -54,9 +56,18 @@ class VectorDecoder(BitListing):
         self._indices = IndexReader(encoding.width)
 
     def decode(self, records: Records) -> Events:
-        values = records.values
-        bits = np.zeros((len(values), words_for(self._encoding.width)), np.uint64)
-        labels = np.full(len(values), NO_LABEL, np.int8)
+        bits = np.zeros((len(records), words_for(self._encoding.width)), np.uint64)
+        labels = np.full(len(records), NO_LABEL, np.int8)
+        ids = []
+        rejected: dict[int, Rejection] = {}
+        for first in range(0, len(records), _ROWS_AT_ONCE):
+            rows = slice(first, first + _ROWS_AT_ONCE)
+            part = self._decode_into(records.values.take(rows), bits[rows], labels[rows])
+            ids.append(part.ids)
+            rejected.update((first + row, reason) for row, reason in part.rejected.items())
+        return Events(bits, labels, join_spans(ids), rejected)
+
+    def _decode_into(self, values: Spans, bits: Words, labels: Labels) -> Events:
         ids = Spans.nulls(len(values))
 
         forms, vectors = self._cutter.cut(values, bits)

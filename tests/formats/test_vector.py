@@ -151,3 +151,11 @@ def test_brackets_in_strings_are_not_nesting():
         {"indices": [1], "a": "\\", "b": '"' + "[" * 100, "c": nested} for nested in (deepest, [deepest])
     ]
     assert list(decode([json.dumps(value).encode() for value in values]).rejected) == [1]
+
+
+def test_rows_keep_their_places_in_a_large_batch():
+    values = [b"{" if n % 3001 == 0 else b'{"id":%d,"indices":[%d]}' % (n, n % 8) for n in range(10_000)]
+    events = VectorDecoder(Encoding(width=8)).decode(Records.of(Spans.of(values)))
+    assert sorted(events.rejected) == [0, 3001, 6002, 9003]
+    for n in (1, 4095, 4096, 9999):
+        assert (events.ids[n], events.bits[n, 0]) == (b"%d" % n, 128 >> n % 8)
