@@ -7,13 +7,12 @@ import numpy as np
 from streamart.cli.reading import Source
 from streamart.cli.settings import Settings
 from streamart.cli.terminal import counted
-from streamart.errors import SettingsError, StreamartError
+from streamart.errors import SettingsError
 from streamart.formats.columns import Records
 from streamart.formats.decoder import Rejection
 from streamart.formats.registry import decoder_for
 from streamart.formats.repacking import as_packed
 from streamart.kafka.sender import Sender
-from streamart.worker.log import Interrupted
 
 
 def run(settings: Settings, args: Namespace) -> int:
@@ -22,19 +21,16 @@ def run(settings: Settings, args: Namespace) -> int:
         raise SettingsError("Records can be sent to only one topic: name it with --input-topic.")
     packing = settings.format == "packed"
     reading = settings.model_copy(update={"format": "vector"}) if packing else settings
-    try:
-        with (
-            Source(args.file, reading) as source,
-            Sender(settings.connection, topic, args.partitions) as sender,
-        ):
-            try:
-                _send_all(source, sender, packing)
-            finally:
-                # Also after Ctrl-C or a file that breaks off: the user must know what went.
-                sender.flush()
-                print(f"Sent {counted(sender.acknowledged, 'record')} to {topic}.")
-    except Interrupted as error:
-        raise StreamartError(str(error)) from error
+    with (
+        Source(args.file, reading) as source,
+        Sender(settings.connection, topic, args.partitions) as sender,
+    ):
+        try:
+            _send_all(source, sender, packing)
+        finally:
+            # Also after Ctrl-C or a file that breaks off: the user must know what went.
+            sender.flush()
+            print(f"Sent {counted(sender.acknowledged, 'record')} to {topic}.")
     if sender.acknowledged and source.spec.width != settings.width:
         print(f"They have {counted(source.spec.width, 'bit')}, so workers need --width {source.spec.width}.")
     return source.status()

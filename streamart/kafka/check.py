@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from kafka import errors
 from kafka.protocol.metadata import CoordinatorType, FindCoordinatorRequest
 
-from streamart.errors import SettingsError, StreamartError
+from streamart.errors import Interrupted, SettingsError, StreamartError
 from streamart.formats.registry import decoder_for
 from streamart.kafka.admin import Admin
 from streamart.kafka.config import Connection
@@ -17,7 +17,7 @@ from streamart.kafka.rights import topic_rights
 from streamart.kafka.session import ADVERTISED_HINT, retry
 from streamart.model.partition import Partition
 from streamart.worker.job import Job
-from streamart.worker.log import Committed, Interrupted
+from streamart.worker.log import Committed
 from streamart.worker.stamp import read_stamp
 
 # The internal topic behind each kind of coordinator, as its broker settings begin.

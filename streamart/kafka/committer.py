@@ -13,6 +13,7 @@ from typing import Any
 
 from kafka import OffsetAndMetadata, TopicPartition, errors
 
+from streamart.errors import Interrupted
 from streamart.formats.columns import Records, Spans
 from streamart.kafka import clients
 from streamart.kafka.background import Deadline, spawn
@@ -20,7 +21,7 @@ from streamart.kafka.config import Connection
 from streamart.kafka.encoding import encode, room_in
 from streamart.kafka.failures import translated
 from streamart.kafka.seam import Writer
-from streamart.worker.log import Interrupted, Transaction
+from streamart.worker.log import Transaction
 
 # A dead worker's open transaction holds up its successor, and the output's readers, until it has
 # timed out and the broker's sweep, every 10 s, has found it.

@@ -6,8 +6,7 @@ from contextlib import contextmanager
 
 from kafka import errors
 
-from streamart.errors import StreamartError
-from streamart.worker.log import Interrupted
+from streamart.errors import Interrupted, StreamartError
 
 _MAY_HEAL = (
     errors.RetriableError,

@@ -13,13 +13,14 @@ from typing import Any
 from kafka import KafkaConsumer, TopicPartition
 from kafka.structs import MemberState
 
+from streamart.errors import Interrupted
 from streamart.kafka.background import Deadline, Trouble, spawn
 from streamart.kafka.backlog import Stream
 from streamart.kafka.failures import translated
 from streamart.kafka.reader import Reader
 from streamart.kafka.seam import Coordinator
 from streamart.model.partition import Partition
-from streamart.worker.log import Committed, Interrupted
+from streamart.worker.log import Committed
 
 Membership = Mapping[Partition, Stream]
 

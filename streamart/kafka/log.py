@@ -10,7 +10,7 @@ from typing import cast
 
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 
-from streamart.errors import StreamartError
+from streamart.errors import Interrupted, StreamartError
 from streamart.kafka import clients
 from streamart.kafka.admin import Admin
 from streamart.kafka.background import Deadline, attempt_all
@@ -22,7 +22,7 @@ from streamart.kafka.reader import Habits, Reader
 from streamart.kafka.tape import KafkaTape
 from streamart.kafka.topology import Watched
 from streamart.model.partition import Partition
-from streamart.worker.log import Committed, Interrupted, Poll, Tape, Transaction
+from streamart.worker.log import Committed, Poll, Tape, Transaction
 from streamart.worker.topics import Topics
 
 MAX_POLL_ROWS = 2**17

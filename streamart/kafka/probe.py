@@ -14,10 +14,10 @@ from kafka.net.manager import KafkaConnectionManager
 from kafka.net.selector import NetworkSelector
 from kafka.protocol.metadata import MetadataRequest
 
+from streamart.errors import Interrupted
 from streamart.kafka.config import Connection
 from streamart.kafka.failures import translated
 from streamart.kafka.options import client_options
-from streamart.worker.log import Interrupted
 
 TIMEOUT_MS = 2500
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from kafka import KafkaConsumer, errors
 
-from streamart.errors import StreamartError
+from streamart.errors import Interrupted, StreamartError
 from streamart.formats.columns import Records
 from streamart.kafka.background import Deadline, Trouble, spawn
 from streamart.kafka.backlog import Backlog, Piece, Stream, refusal
@@ -19,7 +19,7 @@ from streamart.kafka.failures import translated
 from streamart.kafka.seam import Wire
 from streamart.kafka.topology import Topology, Watched
 from streamart.model.partition import Partition
-from streamart.worker.log import Interrupted, Run
+from streamart.worker.log import Run
 
 _MIN_FETCH_BYTES = 256 * 1024
 _MAX_PIECES = 4096

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from kafka import TopicPartition
 
-from streamart.errors import StreamartError
+from streamart.errors import Interrupted, StreamartError
 from streamart.formats.columns import Records
 from streamart.kafka import clients
 from streamart.kafka.admin import Admin
@@ -17,7 +17,6 @@ from streamart.kafka.encoding import encode, room_in
 from streamart.kafka.failures import translated
 from streamart.kafka.layout import Blueprint
 from streamart.kafka.seam import Writer
-from streamart.worker.log import Interrupted
 
 _BATCH_BYTES = 2**20
 _IN_FLIGHT_BYTES = 16 * 2**20

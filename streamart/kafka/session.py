@@ -9,13 +9,12 @@ from typing import Any, TypeVar
 
 from kafka import KafkaAdminClient
 
-from streamart.errors import StreamartError
+from streamart.errors import Interrupted, StreamartError
 from streamart.kafka.background import Deadline, spawn
 from streamart.kafka.clients import admin_client
 from streamart.kafka.config import Connection
 from streamart.kafka.failures import translated
 from streamart.kafka.probe import advertised, probe
-from streamart.worker.log import Interrupted
 
 T = TypeVar("T")
 

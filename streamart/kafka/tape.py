@@ -15,23 +15,20 @@ from streamart.kafka.seam import Writer
 from streamart.kafka.topology import Watched
 from streamart.model.partition import Partition
 from streamart.worker.log import Trimmed
+from streamart.worker.recovery import WAY_OUT
 
 CALL_SECONDS = 3.0
 CLOSE_SECONDS = 1.0
 _MAX_BATCH_BYTES = 2**20
 _READ_BYTES = 4 * 2**20
 _READ_ROWS = 2**16
-_WAY_OUT = (
-    "Stop the workers, then bring the model back with `streamart model restore FILE` "
-    "or start a new one with `streamart model reset`."
-)
 
 
 def _out_of_range(partition: Partition, position: int, first: int, end: int) -> Exception:
     if position < first:
         return Trimmed(f"{partition.topic} starts at offset {first}, after {position}")
     cause = f"it ends at offset {end}, but was read up to {position}"
-    return StreamartError(f"Topic {partition.topic} has lost records: {cause}. {_WAY_OUT}")
+    return StreamartError(f"Topic {partition.topic} has lost records: {cause}. {WAY_OUT}")
 
 
 # Every offset holds a record, even a stray transaction's marker, so no reader waits for one in vain
@@ -54,7 +51,7 @@ class KafkaTape:
         self.max_record_bytes = room_in(min(self._admin.max_message_bytes(topic), _MAX_BATCH_BYTES))
         self._partition = Partition(topic, 0, topic_id)
         self._consumer = clients.consumer(connection, fetch_max_bytes=_READ_BYTES, request_timeout_ms=10_000)
-        self._reader = Reader(self._consumer, {topic: Watched(topic_id, _WAY_OUT)}, _HABITS)
+        self._reader = Reader(self._consumer, {topic: Watched(topic_id, WAY_OUT)}, _HABITS)
         self._stream: Stream | None = None
         self._last: list[tuple[int, bytes]] = []
         self._writer: Writer | None = None

@@ -9,12 +9,11 @@ from uuid import UUID
 from kafka import TopicPartition, errors
 from kafka.protocol.consumer import FetchRequest, ListOffsetsRequest, OffsetSpec
 
-from streamart.errors import StreamartError
+from streamart.errors import Interrupted, StreamartError
 from streamart.kafka.background import Deadline
 from streamart.kafka.failures import translated
 from streamart.kafka.seam import Wire
 from streamart.model.partition import Partition
-from streamart.worker.log import Interrupted
 
 # A broker may be a little late to hear of a topic.
 _MISSING_SECONDS = 3.0

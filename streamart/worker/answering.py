@@ -7,12 +7,12 @@ import numpy as np
 
 from streamart.engine.arrays import NO_LABEL, Flags, Ints
 from streamart.engine.rule import NO_CATEGORY
+from streamart.errors import Interrupted
 from streamart.model.answers import Answers
 from streamart.model.journal import Lessons, Section, pack_ints
 from streamart.model.partition import Partition
 from streamart.worker.batch import Batch, Sampler, plausible
 from streamart.worker.follower import Follower
-from streamart.worker.log import Interrupted
 
 FIRST_ROUND = 256
 # A round's record holds bits and 17 more bytes per lesson, sections, and examples in what room is left.

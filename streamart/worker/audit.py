@@ -4,11 +4,10 @@ import logging
 from collections import Counter
 from dataclasses import replace
 
-from streamart.errors import StreamartError
+from streamart.errors import Interrupted, StreamartError
 from streamart.model.journal import Fingerprint, Record
 from streamart.model.snapshot import fingerprint
 from streamart.worker.follower import Follower
-from streamart.worker.log import Interrupted
 from streamart.worker.observer import Observer
 from streamart.worker.recovery import Store
 

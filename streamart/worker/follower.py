@@ -1,18 +1,16 @@
 """Keeps a model folded up to the end of its journal."""
 
-import logging
 import time
 from collections.abc import Callable
 from threading import Lock
 
+from streamart.errors import Interrupted
 from streamart.model.fold import Model, Outcome, Refused
 from streamart.model.journal import Record, encode_record
-from streamart.worker.log import Interrupted, Trimmed
+from streamart.worker.log import Trimmed
 from streamart.worker.observer import Observer
 from streamart.worker.recovery import ModelLost, Store, read_record
 from streamart.worker.snapshots import read_through
-
-logger = logging.getLogger(__name__)
 
 
 class Follower:

@@ -7,7 +7,6 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from streamart.errors import Interrupted as Interrupted
 from streamart.formats.columns import Records
 from streamart.model.partition import Partition
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from streamart.engine.arrays import NO_LABEL
-from streamart.errors import SettingsError
+from streamart.errors import Interrupted, SettingsError
 from streamart.formats.registry import decoder_for
 from streamart.model.journal import Tally
 from streamart.model.partition import Partition
@@ -18,7 +18,7 @@ from streamart.worker.audit import Audit
 from streamart.worker.batch import Sampler
 from streamart.worker.follower import Follower
 from streamart.worker.job import Job
-from streamart.worker.log import Interrupted, Log, Poll, Send, Transaction
+from streamart.worker.log import Log, Poll, Send, Transaction
 from streamart.worker.observer import Observer, Report
 from streamart.worker.outputs import Outputs, Sorted
 from streamart.worker.ownership import Ownership

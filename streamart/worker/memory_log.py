@@ -6,9 +6,10 @@ from threading import Condition
 
 import numpy as np
 
+from streamart.errors import Interrupted
 from streamart.formats.columns import Records, join_records
 from streamart.model.partition import Partition
-from streamart.worker.log import Committed, Interrupted, Poll, Run, Send, Tape, Transaction, Trimmed
+from streamart.worker.log import Committed, Poll, Run, Send, Tape, Transaction, Trimmed
 
 MAX_RECORD_BYTES = 1_000_000
 

@@ -1,7 +1,5 @@
 """The partitions that a worker owns: where each is committed, and its claim in the journal."""
 
-import logging
-
 from streamart.errors import StreamartError
 from streamart.model.fold import Model
 from streamart.model.journal import Claim
@@ -11,8 +9,6 @@ from streamart.worker.follower import Follower
 from streamart.worker.log import Committed, Log, Poll, Transaction
 from streamart.worker.stamp import Stamp, read_stamp, stamps_of
 from streamart.worker.startup import require_same_model
-
-logger = logging.getLogger(__name__)
 
 
 def belongs_to_old_topic(partition: Partition, stamp: Stamp | None, model: Model | None) -> bool:

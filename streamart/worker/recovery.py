@@ -1,23 +1,21 @@
 """Finds the model that a journal holds, or starts one."""
 
-import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from streamart.errors import DamagedError, StreamartError
+from streamart.errors import DamagedError, Interrupted, StreamartError
 from streamart.model.fold import Model, genesis_of
 from streamart.model.journal import Genesis, Numbering, Record, decode_record, encode_record
 from streamart.model.spec import Spec
 from streamart.model.transplant import for_new_journal
 from streamart.worker.checkpoints import Checkpoints
-from streamart.worker.log import Interrupted, Tape, Trimmed
+from streamart.worker.log import Tape, Trimmed
 from streamart.worker.snapshots import Snapshots, read_through
 
 WAY_OUT = (
     "Stop the workers, then run `streamart model restore FILE` with a backup or a checkpoint, "
     "or `streamart model reset` to start a new model."
 )
-logger = logging.getLogger(__name__)
 
 
 class ModelLost(StreamartError):

@@ -5,10 +5,10 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from streamart.errors import DamagedError
+from streamart.errors import DamagedError, Interrupted
 from streamart.model.fold import Model
 from streamart.model.snapshot import dump_model, load_model
-from streamart.worker.log import Interrupted, Tape, Trimmed
+from streamart.worker.log import Tape, Trimmed
 from streamart.worker.observer import Observer
 
 _MAGIC = b"\x89ARTP"

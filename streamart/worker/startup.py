@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Iterable
 
-from streamart.errors import SettingsError, StreamartError
+from streamart.errors import Interrupted, SettingsError, StreamartError
 from streamart.model.fold import Model
 from streamart.model.journal import Amendment
 from streamart.model.spec import ENCODER_VERSIONS, Spec
 from streamart.worker.follower import Follower, follow
 from streamart.worker.job import Job
-from streamart.worker.log import Committed, Interrupted
+from streamart.worker.log import Committed
 from streamart.worker.observer import Observer
 from streamart.worker.recovery import ModelLost, Store
 from streamart.worker.stamp import NO_MODEL, Stamp, furthest, stamps_of

@@ -4,10 +4,11 @@ import logging
 from contextlib import suppress
 from threading import Event
 
+from streamart.errors import Interrupted
 from streamart.worker.checkpoints import Checkpoints
 from streamart.worker.follower import Follower
 from streamart.worker.job import Job
-from streamart.worker.log import Interrupted, Log
+from streamart.worker.log import Log
 from streamart.worker.loop import BatchLoop
 from streamart.worker.observer import Observer
 from streamart.worker.recovery import Store

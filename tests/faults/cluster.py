@@ -25,11 +25,10 @@ from threading import Event
 import numpy as np
 from confluent_kafka import KafkaException, Producer
 
-from streamart.errors import StreamartError
+from streamart.errors import Interrupted, StreamartError
 from streamart.kafka.admin import Admin
 from streamart.kafka.config import Connection
 from streamart.model.snapshot import load_model
-from streamart.worker.log import Interrupted
 from tests.clients import admin, create_topic, local_cluster, read_committed, stream_committed, wait_until
 from tests.faults.checker import BAD, NONE, History, check, require
 from tests.processes import WorkerProcess, streamart

@@ -4,8 +4,8 @@ import json
 from collections import defaultdict
 from concurrent.futures import Future
 
+from streamart.errors import Interrupted
 from streamart.formats.headers import decode_headers
-from streamart.worker.log import Interrupted
 from streamart.worker.memory_log import MemoryCluster, MemoryLog, MemoryTape
 from tests.faults.checker import NONE, History
 

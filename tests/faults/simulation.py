@@ -19,6 +19,7 @@ from unittest.mock import patch
 import numpy as np
 from greenlet import getcurrent, greenlet
 
+from streamart.errors import Interrupted
 from streamart.formats.columns import Records, Spans
 from streamart.formats.headers import encode_headers
 from streamart.model.fold import Model
@@ -28,7 +29,6 @@ from streamart.model.snapshot import fingerprint
 from streamart.model.spec import Spec
 from streamart.worker import loop
 from streamart.worker.job import Job, Pace
-from streamart.worker.log import Interrupted
 from streamart.worker.observer import Observer
 from streamart.worker.recovery import ModelLost
 from streamart.worker.topics import Topics

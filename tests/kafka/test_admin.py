@@ -6,11 +6,11 @@ import pytest
 from confluent_kafka import Consumer
 from confluent_kafka.admin import ConfigResource
 
-from streamart.errors import StreamartError
+from streamart.errors import Interrupted, StreamartError
 from streamart.kafka import session
 from streamart.kafka.admin import Admin
 from streamart.kafka.config import Connection
-from streamart.worker.log import Committed, Interrupted
+from streamart.worker.log import Committed
 from streamart.worker.topics import Topics
 from tests import clients
 from tests.clients import create_topic, deaf_server, local_cluster, produce, wait_until

@@ -3,10 +3,9 @@ from contextlib import closing
 
 import pytest
 
-from streamart.errors import SettingsError
+from streamart.errors import Interrupted, SettingsError
 from streamart.kafka import clients
 from streamart.kafka.config import Connection
-from streamart.worker.log import Interrupted
 from tests.clients import deaf_server
 
 

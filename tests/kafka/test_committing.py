@@ -7,11 +7,11 @@ from os import urandom
 import pytest
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
-from streamart.errors import StreamartError
+from streamart.errors import Interrupted, StreamartError
 from streamart.formats.columns import Records, Spans
 from streamart.kafka.clients import admin_client
 from streamart.kafka.config import Connection
-from streamart.worker.log import Interrupted, Send
+from streamart.worker.log import Send
 from tests.clients import admin, create_topic, wait_until
 from tests.kafka.logs import copy_of, copy_until, next_records, numbered, offsets, poll_until, read, shares
 from tests.kafka.proxy import END_TXN, PRODUCE, TXN_OFFSET_COMMIT

@@ -1,9 +1,8 @@
 import pytest
 from kafka import errors
 
-from streamart.errors import StreamartError
+from streamart.errors import Interrupted, StreamartError
 from streamart.kafka.failures import translated
-from streamart.worker.log import Interrupted
 
 
 def quoting(error):

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import pytest
 
-from streamart.errors import StreamartError
+from streamart.errors import Interrupted, StreamartError
 from streamart.kafka import group
 from streamart.kafka.admin import Admin
 from streamart.kafka.config import Connection
-from streamart.worker.log import Committed, Interrupted, Transaction
+from streamart.worker.log import Committed, Transaction
 from tests.clients import create_topic, wait_until
 from tests.kafka.logs import copy_of, copy_until, next_records, numbered, offsets, poll_until, polls, shares
 from tests.kafka.proxy import END_TXN, HEARTBEAT, JOIN_GROUP

@@ -8,8 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 
-from streamart.errors import StreamartError
-from streamart.worker.log import Interrupted
+from streamart.errors import Interrupted, StreamartError
 from tests.clients import admin, local_cluster, wait_until
 from tests.kafka.logs import Setup, copy_of, copy_until, next_records, numbered, poll_until, polls
 from tests.kafka.proxy import END_TXN

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from streamart.cli.main import main
-from streamart.errors import StreamartError
+from streamart.errors import Interrupted, StreamartError
 from streamart.kafka import clients
 from streamart.kafka.admin import Admin
 from streamart.kafka.config import Connection
@@ -20,7 +20,6 @@ from streamart.kafka.log import KafkaLog
 from streamart.kafka.probe import probe
 from streamart.model.spec import Spec
 from streamart.worker.job import Job, Pace
-from streamart.worker.log import Interrupted
 from streamart.worker.observer import Observer
 from streamart.worker.topics import Topics
 from streamart.worker.worker import Worker
