@@ -18,7 +18,7 @@ from benchmarks.printing import line, table
 from streamart import ART1, Perceptron, unpack
 from streamart.engine.arrays import words_for
 from streamart.engine.bits import Packed, pack
-from streamart.engine.rules import make_rule
+from streamart.engine.rules.registry import make_rule
 
 RNG = np.random.default_rng(0)
 SPARSE = {256: 16, 1024: 64, 4096: 30}

@@ -17,12 +17,12 @@ import numpy as np
 from drain3.drain import Drain
 from drain3.masking import LogMasker, MaskingInstruction
 
-from streamart.engine.agreement import agreement
+from streamart.engine.estimators.sweep import agreement
 from streamart.engine.gate import Gate
-from streamart.engine.rules import make_rule
-from streamart.formats.columns import Spans
-from streamart.formats.text.decoder import TextDecoder
+from streamart.engine.rules.registry import make_rule
+from streamart.formats.events.text.decoder import TextDecoder
 from streamart.model.spec import Spec
+from streamart.records.columns import Spans
 
 SPEC = Spec(format="text")
 # Drain3's tuned column is the best of these on the very data it is scored on.

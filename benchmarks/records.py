@@ -22,11 +22,11 @@ from sklearn.metrics import adjusted_rand_score, f1_score
 from sklearn.metrics.cluster import contingency_matrix
 
 from streamart.engine.gate import Gate
-from streamart.engine.rules import make_rule
-from streamart.formats.columns import Records, Spans
-from streamart.formats.fields.csv_rows import read_csv
+from streamart.engine.rules.registry import make_rule
+from streamart.formats.files.csv_rows import read_csv
 from streamart.formats.registry import decoder_for
 from streamart.model.spec import Spec
+from streamart.records.columns import Records, Spans
 
 EVENTS = 5000
 

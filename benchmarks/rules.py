@@ -18,7 +18,7 @@ from sklearn.preprocessing import OneHotEncoder
 from benchmarks.printing import line, table
 from streamart import ART1, pack
 from streamart.engine.gate import GATE_RULES, Gate
-from streamart.engine.rules import RULES
+from streamart.engine.rules.registry import RULES
 
 VIGILANCES = np.arange(30, 100, 5) / 100
 

@@ -10,8 +10,8 @@ from confluent_kafka import Producer
 
 from benchmarks import events, rig
 from benchmarks.printing import line, table
-from streamart.kafka.admin import Admin
-from streamart.kafka.config import Connection
+from streamart.kafka.admin.admin import Admin
+from streamart.kafka.client.config import Connection
 
 RATE = 5000
 LIVE_KINDS, NEW_KINDS_PER_SECOND, NOISE_SHARE = 500, 10, 0.01

@@ -4,11 +4,12 @@ from itertools import product
 
 from kafka.record.default_records import DefaultRecordBatchBuilder
 
-from streamart.formats.columns import Records, Spans
-from streamart.kafka.batches import scan
-from streamart.kafka.decoding import RecordsBuilder
-from streamart.kafka.encoding import encode
+from streamart.formats.registry import FORMAT_NAMES
+from streamart.kafka.codec.batches import scan
+from streamart.kafka.codec.decoding import RecordsBuilder
+from streamart.kafka.codec.encoding import encode
 from streamart.model.spec import Spec
+from streamart.records.columns import Records, Spans
 from streamart.worker.warm_up import warm_up
 
 EVENTS = Records.of(Spans.of([b"disk 1 is full", b"a user has left", b"disk 2 is full"]))
@@ -27,5 +28,5 @@ def read_and_write_a_batch() -> None:
 
 if __name__ == "__main__":
     read_and_write_a_batch()
-    for name, learning in product(("vector", "packed", "text", "json"), ("stable", "classic", "damped")):
+    for name, learning in product(FORMAT_NAMES, ("stable", "classic", "damped")):
         warm_up(Spec.model_validate({"format": name, "learning": learning}))

@@ -4,18 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from streamart.engine.art1 import ART1
     from streamart.engine.bits import pack, unpack
-    from streamart.engine.perceptron import Perceptron
-    from streamart.formats.encoders import RecordEncoder, TextEncoder
+    from streamart.engine.estimators.art1 import ART1
+    from streamart.engine.estimators.perceptron import Perceptron
+    from streamart.formats.events.encoders import RecordEncoder, TextEncoder
 
 __all__ = ["ART1", "Perceptron", "RecordEncoder", "TextEncoder", "pack", "unpack"]
 
 _HOMES = {
-    "ART1": "engine.art1",
-    "Perceptron": "engine.perceptron",
-    "RecordEncoder": "formats.encoders",
-    "TextEncoder": "formats.encoders",
+    "ART1": "engine.estimators.art1",
+    "Perceptron": "engine.estimators.perceptron",
+    "RecordEncoder": "formats.events.encoders",
+    "TextEncoder": "formats.events.encoders",
     "pack": "engine.bits",
     "unpack": "engine.bits",
 }

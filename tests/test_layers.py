@@ -6,7 +6,9 @@ import pytest
 import streamart
 
 ROOT = Path(streamart.__file__).parent
-HEIGHTS = {"engine": 0, "model": 1, "formats": 2, "worker": 3, "kafka": 4, "observe": 5, "demo": 6, "cli": 6}
+LAYERS = "engine records formats model output inspection log store worker kafka observe demo cli"
+HEIGHTS = {name: height for height, name in enumerate(LAYERS.split())}
+MOST_MODULES = 13
 
 
 def imports(path):
@@ -24,3 +26,9 @@ def test_imports_point_one_way(package):
             assert top != "kafka" or package == "kafka", f"{path} imports kafka-python"
             if top == "streamart" and rest[0] != "errors":
                 assert HEIGHTS[rest[0]] <= HEIGHTS[package], f"{path} imports {rest[0]}"
+
+
+def test_every_package_has_a_layer_and_no_folder_is_crowded():
+    assert {path.parent.name for path in ROOT.glob("*/__init__.py")} == set(HEIGHTS)
+    for init in ROOT.rglob("__init__.py"):
+        assert len(list(init.parent.glob("*.py"))) - 1 <= MOST_MODULES, init.parent

@@ -6,21 +6,21 @@ from contextlib import closing, contextmanager, suppress
 from streamart.cli.settings import Settings
 from streamart.cli.terminal import counted
 from streamart.errors import StreamartError
-from streamart.kafka.admin import Admin
-from streamart.kafka.tape import KafkaTape
+from streamart.kafka.admin.admin import Admin
+from streamart.kafka.model_topic import KafkaModelTopic
 from streamart.model.fold import Model
-from streamart.worker.follower import Follower, follow
+from streamart.store.follower import Follower, follow
+from streamart.store.recovery import Store
+from streamart.store.snapshots import Snapshots
 from streamart.worker.observer import Observer
-from streamart.worker.recovery import Store
-from streamart.worker.snapshots import Snapshots
 
 
 @contextmanager
 def group_store(settings: Settings) -> Iterator[Store]:
     connection, topics = settings.connection, settings.topics
     with (
-        closing(KafkaTape(connection, topics.journal)) as journal,
-        closing(KafkaTape(connection, topics.snapshots)) as snapshots,
+        closing(KafkaModelTopic(connection, topics.journal)) as journal,
+        closing(KafkaModelTopic(connection, topics.snapshots)) as snapshots,
     ):
         yield Store(journal, Snapshots(snapshots, Observer()))
 

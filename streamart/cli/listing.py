@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from streamart.cli.terminal import counted, print_table
+from streamart.inspection.catalog import Entry
+from streamart.inspection.health import health_notices
 from streamart.model.fold import Model
-from streamart.model.health import findings
-from streamart.worker.catalog import Entry
 
 
 def when(milliseconds: int | None) -> str:
@@ -38,5 +38,5 @@ def print_categories(model: Model, shown: Sequence[Entry]) -> None:
     print(f"{counted(model.accepted, 'event')} in {counted(len(model.categories), 'category')}{part}")
     if outside := model.accepted - int(model.categories.events.sum()):
         print(f"Of those, {outside:,} had no category, or one that has retired.")
-    for finding in findings(model):
-        print(f"Health: {finding.advice}")
+    for notice in health_notices(model):
+        print(f"Health: {notice.advice}")

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from streamart.cli.commands import build_parser
+from streamart.cli.parser import build_parser
 from streamart.cli.settings import Settings, load_settings, misspelt_variables
 from streamart.errors import Interrupted, SettingsError, StreamartError
 
@@ -34,7 +34,7 @@ def main(argv: list[str] | None = None) -> int:
             print(f"streamart: {warning}", file=sys.stderr)
         _spare_the_input(given)
         # Imported only now: the kernels take longer to load than --help may.
-        status: int = import_module(f"streamart.cli.{args.command}").run(settings, args)
+        status: int = import_module(f"streamart.cli.commands.{args.command}").run(settings, args)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has left, as `head` does. Python would complain again as it exits.

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from itertools import chain, islice
 from pathlib import Path
@@ -12,21 +12,14 @@ from typing import BinaryIO, Self
 from streamart.cli.settings import Settings
 from streamart.cli.terminal import complain, counted
 from streamart.errors import SettingsError, StreamartError
-from streamart.formats.chunk import Chunk
 from streamart.formats.decoder import Decoder, Rejection
-from streamart.formats.files import first_dense_width, read_file
-from streamart.model.spec import MAX_WIDTH, Spec, flag
-from streamart.worker.batch import Batch
+from streamart.formats.encoding import MAX_WIDTH, flag
+from streamart.formats.files.chunk import Chunk
+from streamart.formats.registry import FORMAT_NAMES, format_named
+from streamart.model.spec import Spec
+from streamart.records.columns import Spans
+from streamart.worker.steps.batch import Batch
 
-# What a file's ending suggests, for a hint when nothing in it can be read.
-_LIKELY_FORMATS = {
-    ".log": "text",
-    ".txt": "text",
-    ".csv": "csv",
-    ".tsv": "csv",
-    ".json": "json",
-    ".jsonl": "json",
-}
 _NAME_FIELDS = {"fields", "text_field", "must_match", "id_field", "label_field"}
 _BYTES_TO_LOOK_AT = 2**18
 _CHUNKS_TO_LOOK_AT = 10
@@ -46,18 +39,19 @@ class Source:
         self._stream = sys.stdin.buffer if name == "-" else self._stack.enter_context(_open(name))
         self._progress = progress and sys.stderr.isatty()
         self.spec = spec or settings.spec()
-        self._chunks = read_file(self._stream, self.spec)
+        self._chunks = self.spec.description.read_file(self._stream, self.spec)
         self.records = self.bad = 0
-        if spec is None and self.spec.format == "vector" and not settings.was_given("width"):
-            self._take_width_from_file()
+        width_of = self.spec.description.width_of
+        if spec is None and width_of and not settings.was_given("width"):
+            self._take_width_from_file(width_of)
 
-    def _take_width_from_file(self) -> None:
+    def _take_width_from_file(self, width_of: Callable[[Spans], int | None]) -> None:
         """Looks past unreadable lines, such as a header, but waits for nothing that could be answered."""
         seen = []
         for chunk in islice(self._chunks, _CHUNKS_TO_LOOK_AT):
             seen.append(chunk)
             if len(chunk.rejected) < len(chunk.records):
-                if (width := first_dense_width(chunk.records.values)) and width <= MAX_WIDTH:
+                if (width := width_of(chunk.records.values)) and width <= MAX_WIDTH:
                     self.spec = self.spec.model_copy(update={"width": width})
                 break
         self._chunks = chain(seen, self._chunks)
@@ -110,7 +104,9 @@ class Source:
             return 0
         hint = ""
         if self.bad == self.records:
-            likely = _LIKELY_FORMATS.get(Path(self.name).suffix.lower(), self.spec.format)
+            ending = Path(self.name).suffix.lower()
+            suited = (name for name in FORMAT_NAMES if ending in format_named(name).file_endings)
+            likely = next(suited, self.spec.format)
             hint = f" It was read as --format {self.spec.format}"
             hint += "." if likely == self.spec.format else f": try --format {likely}."
         complain(f"{self.name}: {self.bad:,} of {counted(self.records, 'record')} could not be used.{hint}")

@@ -5,10 +5,11 @@ from pathlib import Path
 from streamart.cli.settings import Settings
 from streamart.engine.archive import write_atomically
 from streamart.errors import DamagedError, SettingsError
+from streamart.formats.encoding import Encoding
 from streamart.model.fold import Model
+from streamart.model.rebase import as_baseline
 from streamart.model.snapshot import dump_model, load_model
-from streamart.model.spec import Encoding, Spec
-from streamart.model.transplant import as_baseline
+from streamart.model.spec import Spec
 from streamart.worker.startup import require_same_encoder
 
 

@@ -9,16 +9,15 @@ from typing import Annotated, Any, Literal, Self, get_origin
 from pydantic import Field, PrivateAttr, SecretStr, ValidationError, model_validator
 
 from streamart.errors import SettingsError
-from streamart.kafka.config import Connection
-from streamart.model.spec import Spec, flag
-from streamart.worker.topics import Topics
+from streamart.formats.encoding import Encoding, flag
+from streamart.kafka.client.config import Connection
+from streamart.log.topics import Topics
+from streamart.model.spec import Spec
 
 PREFIX = "STREAMART_"
 KAFKA_PREFIX = PREFIX + "KAFKA_"
 # Lists of names may be given with commas. Regular expressions and label values may contain one.
 _COMMA_LISTS = ("input_topic", "fields", "ignore_fields", "must_match")
-_FOR_RECORDS = ("fields", "ignore_fields", "text_field", "must_match", "id_field", "label_field")
-_NO_USE = {"vector": ("mask", "line_pattern", *_FOR_RECORDS), "text": _FOR_RECORDS, "json": ()}
 # In fewer bits, the hashes of unrelated events collide.
 _NARROWEST_HASHED = 64
 # The group's id is part of its topics' names, so it follows their rules and leaves room for a suffix.
@@ -83,10 +82,10 @@ class Settings(Spec):
         """The model's settings. Those that the user did not give come from `base`, or are the defaults."""
         given = self.model_dump(include=set(self._given.intersection(Spec.model_fields)))
         spec = Spec.model_validate((base.model_dump() if base else {}) | given)
-        for name in _NO_USE[spec.family]:
-            if getattr(spec, name) != Spec.model_fields[name].default:
+        for name, field in Encoding.model_fields.items():
+            if getattr(spec, name) != field.default and not spec.description.reads(name):
                 raise SettingsError(f"{flag(name)} has no effect with --format {spec.format}.")
-        if spec.family != "vector" and spec.width < _NARROWEST_HASHED:
+        if spec.description.hashed and spec.width < _NARROWEST_HASHED:
             raise SettingsError(f"--format {spec.format} needs a --width of at least {_NARROWEST_HASHED}.")
         return spec
 

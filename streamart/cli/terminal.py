@@ -8,7 +8,7 @@ from shutil import get_terminal_size
 from rich.cells import cell_len, set_cell_size
 
 from streamart.errors import StreamartError
-from streamart.formats.printable import printable
+from streamart.output.printable import printable
 
 
 def complain(message: str) -> None:

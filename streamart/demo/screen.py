@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from streamart.formats.decoder import Decoder
-from streamart.worker.catalog import Entry, by_count, entries
+from streamart.inspection.catalog import Entry, by_count, entries
 from streamart.worker.observer import SharedModel
 
 NEW_FOR_MS = 4000

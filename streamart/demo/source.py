@@ -9,8 +9,8 @@ from dataclasses import replace
 from itertools import product
 from threading import Event
 
-from streamart.formats.columns import Records, Spans
-from streamart.formats.headers import encode_headers
+from streamart.records.columns import Records, Spans
+from streamart.records.headers import encode_headers
 
 KINDS_AT_START = 8
 SECONDS_PER_NEW_KIND = 1.5

@@ -10,26 +10,26 @@ from numba import njit
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# The packages whose code or constants may be compiled into a kernel of another file.
+_KERNEL_HELPERS = ("engine", "records", "formats", "kafka/codec")
 _HELPER = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 @cache
 def _sources_digest() -> str:
     root = Path(__file__).parents[1]
-    paths = sorted(
-        path for package in ("engine", "formats", "kafka") for path in (root / package).rglob("*.py")
-    )
+    paths = sorted(path for package in _KERNEL_HELPERS for path in (root / package).rglob("*.py"))
     return f"{crc32c(b''.join(path.read_bytes() for path in paths)):08x}"
 
 
 @cache
 def _drop_stale_kernels(folder: Path) -> None:
     """numba watches only a kernel's own file, so after an upgrade it could run a helper's old code."""
-    stamp = folder / f"{_sources_digest()}.sources"
-    if not stamp.exists():
+    marker = folder / f"{_sources_digest()}.sources"
+    if not marker.exists():
         for path in (*folder.glob("*.nb[ic]"), *folder.glob("*.sources")):
             path.unlink(missing_ok=True)
-        stamp.touch()
+        marker.touch()
 
 
 def _cached(function: Function, **options: Any) -> Function:

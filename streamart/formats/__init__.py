@@ -1,1 +1,1 @@
-"""Bytes to bits, and assignments to bytes."""
+"""Bytes to bits. `registry.py` lists the formats."""

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from streamart.engine.arrays import Labels, Words
-from streamart.formats.columns import Records, Spans
+from streamart.records.columns import NULL, Records, Spans
 
 MAX_VALUE_BYTES = 4 * 2**20
 MAX_ID_BYTES = 1024
@@ -47,3 +49,26 @@ class Decoder(Protocol):
 
     def features(self, value: bytes) -> list[Feature]:
         """The parts of an accepted value or of an example, in order, with the bits that each sets."""
+
+
+MAX_QUOTED_CHARS = 24
+NULL_VALUE = Rejection("null", "the value is null")
+LONG_ID = Rejection("size", f"the id is over the limit of {MAX_ID_BYTES:,} bytes")
+
+
+def screen(values: Spans) -> dict[int, Rejection]:
+    """The rows that are null or too large."""
+    rows = np.flatnonzero((values.length == NULL) | (values.length > MAX_VALUE_BYTES))
+    return {
+        row: NULL_VALUE if length == NULL else too_large(length)
+        for row, length in zip(rows.tolist(), values.length[rows].tolist(), strict=True)
+    }
+
+
+def too_large(length: int) -> Rejection:
+    return Rejection("size", f"the value has {length:,} bytes, over the limit of {MAX_VALUE_BYTES:,}")
+
+
+def quoted(text: str) -> str:
+    """The start of a user's text, with control characters escaped, for a message."""
+    return repr(text[:MAX_QUOTED_CHARS]) + ("…" if len(text) > MAX_QUOTED_CHARS else "")

@@ -5,13 +5,12 @@ import orjson
 
 from streamart.engine.arrays import NO_LABEL, Bytes, Flags, Ints, Labels
 from streamart.engine.jit import kernel
-from streamart.formats.columns import NULL, Records, Spans
-from streamart.formats.copying import allocate, replace_rows
-from streamart.formats.decoder import MAX_ID_BYTES, Rejection
-from streamart.formats.headers import find_header
+from streamart.formats.decoder import LONG_ID, MAX_ID_BYTES, Rejection
+from streamart.formats.encoding import Encoding
 from streamart.formats.labels import read_labels
-from streamart.formats.screening import LONG_ID
-from streamart.model.spec import Encoding
+from streamart.records.columns import NULL, Records, Spans
+from streamart.records.copying import allocate, replace_rows
+from streamart.records.headers import find_header
 
 _QUOTE, _BACKSLASH, _SPACE, _TILDE = b'"\\ ~'
 

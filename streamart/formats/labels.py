@@ -6,12 +6,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from streamart.engine.arrays import NO_LABEL, Labels
-from streamart.formats.columns import Spans
-from streamart.formats.decoder import Rejection
-from streamart.formats.distinct import group_equal
-from streamart.formats.screening import quoted
-from streamart.model.spec import Encoding
+from streamart.engine.arrays import NO_LABEL, Bytes, Ints, Labels
+from streamart.engine.jit import kernel
+from streamart.formats.decoder import Rejection, quoted
+from streamart.formats.encoding import Encoding
+from streamart.records.columns import NULL, Spans
 
 _TRUTH = {"false": "0", "true": "1"}
 _WHOLE_FLOAT = re.compile(r"(-?\d+)\.0+")
@@ -75,3 +74,42 @@ def _read_text(text: str, positive: tuple[str, ...], negative: tuple[str, ...]) 
 
 
 _read_cached = lru_cache(maxsize=1024)(_read_text)
+
+
+_SLOTS = 1024
+NO_GROUP = -1
+
+
+def group_equal(column: Spans) -> tuple[list[bytes], Ints]:
+    """A value for each group, and each row's group: NO_GROUP if it is null.
+
+    Rows of one group are equal. Equal rows mostly share a group, but need not.
+    """
+    groups, firsts = np.empty((2, len(column)), np.int64)
+    slots = np.full(_SLOTS, NO_GROUP, np.int64)
+    count = _group(column.data, column.start, column.length, slots, groups, firsts)
+    return [column[row] or b"" for row in firsts[:count].tolist()], groups
+
+
+@kernel
+def _group(data: Bytes, start: Ints, length: Ints, slots: Ints, groups: Ints, firsts: Ints) -> int:
+    count = 0
+    for row in range(len(start)):
+        if length[row] == NULL:
+            groups[row] = NO_GROUP
+            continue
+        slot = 0
+        for at in range(start[row], start[row] + length[row]):
+            slot = (slot * 31 + int(data[np.uint64(at)])) & (_SLOTS - 1)
+        same = slots[slot] != NO_GROUP and length[firsts[slots[slot]]] == length[row]
+        if same:
+            other = start[firsts[slots[slot]]]
+            for step in range(length[row]):
+                if data[np.uint64(start[row] + step)] != data[np.uint64(other + step)]:
+                    same = False
+                    break
+        if not same:
+            slots[slot], firsts[count] = count, row
+            count += 1
+        groups[row] = slots[slot]
+    return count

@@ -1,21 +1,33 @@
-"""Which decoder serves which `--format`."""
+"""The list of formats."""
 
 from importlib import import_module
+from typing import TYPE_CHECKING, Literal
 
-from streamart.formats.decoder import Decoder
-from streamart.model.spec import Encoding
+if TYPE_CHECKING:
+    from streamart.formats.decoder import Decoder
+    from streamart.formats.description import Format
+    from streamart.formats.encoding import Encoding
 
-# Imported on demand: each loads kernels that the others do not need.
-_DECODERS = {
-    "vector": ("vector", "VectorDecoder"),
-    "packed": ("packed", "PackedDecoder"),
-    "text": ("text.decoder", "TextDecoder"),
-    "json": ("fields.decoder", "FieldsDecoder"),
-    "csv": ("fields.decoder", "FieldsDecoder"),
+# Each module has a `FORMAT`. It is imported on demand, as it loads kernels that `--help` must not wait for.
+_MODULES = {
+    "vector": "vectors.vector",
+    "packed": "vectors.packed",
+    "text": "events.text.decoder",
+    "json": "events.fields.decoder",
+    "csv": "events.csv",
 }
+FORMAT_NAMES = tuple(_MODULES)
+
+if TYPE_CHECKING:
+    FormatName = str
+else:
+    FormatName = Literal[FORMAT_NAMES]
 
 
-def decoder_for(encoding: Encoding) -> Decoder:
-    module, name = _DECODERS[encoding.format]
-    decoder: Decoder = getattr(import_module(f"streamart.formats.{module}"), name)(encoding)
-    return decoder
+def format_named(name: str) -> "Format":
+    described: Format = import_module(f"streamart.formats.{_MODULES[name]}").FORMAT
+    return described
+
+
+def decoder_for(encoding: "Encoding") -> "Decoder":
+    return encoding.description.decoder(encoding)

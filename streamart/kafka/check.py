@@ -9,22 +9,22 @@ from kafka.protocol.metadata import CoordinatorType, FindCoordinatorRequest
 
 from streamart.errors import Interrupted, SettingsError, StreamartError
 from streamart.formats.registry import decoder_for
-from streamart.kafka.admin import Admin
-from streamart.kafka.config import Connection
-from streamart.kafka.probe import advertised, probe
-from streamart.kafka.rehearsal import SAMPLE_RECORDS, rehearse_start, sample
-from streamart.kafka.rights import topic_rights
-from streamart.kafka.session import ADVERTISED_HINT, retry
-from streamart.model.partition import Partition
+from streamart.kafka.admin.admin import Admin
+from streamart.kafka.admin.rights import topic_rights
+from streamart.kafka.admin.session import ADVERTISED_HINT, retry
+from streamart.kafka.client.config import Connection
+from streamart.kafka.client.probe import advertised, probe
+from streamart.kafka.dry_run import SAMPLE_RECORDS, dry_start, sample
+from streamart.log.interface import Committed
+from streamart.records.partition import Partition
+from streamart.store.offset_metadata import parse_metadata
 from streamart.worker.job import Job
-from streamart.worker.log import Committed
-from streamart.worker.stamp import read_stamp
 
 # The internal topic behind each kind of coordinator, as its broker settings begin.
 _INTERNAL = {CoordinatorType.GROUP: "offsets.topic", CoordinatorType.TRANSACTION: "transaction.state.log"}
 
 
-class Finding(NamedTuple):
+class CheckResult(NamedTuple):
     verdict: Literal["ok", "note", "FIX", "skipped"]
     subject: str
     text: str
@@ -34,16 +34,16 @@ class _Note(str):
     """Worth knowing, but no obstacle."""
 
 
-def check(connection: Connection, job: Job) -> Iterator[Finding]:
+def check(connection: Connection, job: Job) -> Iterator[CheckResult]:
     try:
         admin = Admin(connection)
     except SettingsError:
         raise
     except StreamartError as error:
-        yield Finding("FIX", "connection", str(error))
+        yield CheckResult("FIX", "connection", str(error))
         return
     with admin:
-        yield from _Checks(connection, admin, job).findings()
+        yield from _Checks(connection, admin, job).results()
 
 
 class _Checks:
@@ -53,7 +53,7 @@ class _Checks:
         self._connection, self._admin, self._job, self._topics = connection, admin, job, job.topics
         self._failed: set[str] = set()
 
-    def findings(self) -> Iterator[Finding]:
+    def results(self) -> Iterator[CheckResult]:
         topics = self._topics
         yield self._try("connection", self._brokers)
         yield self._try("group", self._group)
@@ -65,15 +65,15 @@ class _Checks:
             yield self._try(f"offsets in {name}", partial(self._offsets, name), "group", f"topic {name}")
             yield self._try(f"sample of {name}", partial(self._sample, name), f"topic {name}")
 
-    def _try(self, subject: str, action: Callable[[], str], *needs: str) -> Finding:
+    def _try(self, subject: str, action: Callable[[], str], *needs: str) -> CheckResult:
         if unmet := [need for need in needs if need in self._failed]:
-            return Finding("skipped", subject, f"Fix {' and '.join(unmet)} first.")
+            return CheckResult("skipped", subject, f"Fix {' and '.join(unmet)} first.")
         try:
             text = action()
         except (StreamartError, Interrupted) as error:
             self._failed.add(subject)
-            return Finding("FIX", subject, str(error))
-        return Finding("note" if isinstance(text, _Note) else "ok", subject, str(text))
+            return CheckResult("FIX", subject, str(error))
+        return CheckResult("note" if isinstance(text, _Note) else "ok", subject, str(text))
 
     def _brokers(self) -> str:
         brokers = advertised(self._connection)
@@ -129,7 +129,7 @@ class _Checks:
         return "May write to it."
 
     def _model(self) -> str:
-        model = rehearse_start(self._connection, self._admin, self._job)
+        model = dry_start(self._connection, self._admin, self._job)
         if model is None:
             return "A worker will begin one with these settings."
         return f"These settings fit it; categories: {len(model.categories):,}."
@@ -138,9 +138,9 @@ class _Checks:
         offsets, topic_id = self._admin.group_offsets(self._topics.group), self._admin.info(topic).id
         waiting = 0
         for number, (first, end) in self._admin.partition_bounds(topic).items():
-            offset, metadata = offsets.get((topic, number), Committed(first, ""))
-            stamp = read_stamp(metadata)
-            if stamp and stamp.topic_id != topic_id:
+            offset, text = offsets.get((topic, number), Committed(first, ""))
+            metadata = parse_metadata(text)
+            if metadata and metadata.topic_id != topic_id:
                 fault = f"Topic {topic} was made anew, and the group's offsets are the old one's"
             elif not first <= offset <= end:
                 fault = f"Partition {number} runs from offset {first} to {end}, but the group is at {offset}"

@@ -11,19 +11,19 @@ from typing import cast
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 
 from streamart.errors import Interrupted, StreamartError
-from streamart.kafka import clients
-from streamart.kafka.admin import Admin
-from streamart.kafka.background import Deadline, attempt_all
-from streamart.kafka.committer import Committer
-from streamart.kafka.config import Connection
-from streamart.kafka.encoding import room_in
-from streamart.kafka.group import Group, Membership
-from streamart.kafka.reader import Habits, Reader
-from streamart.kafka.tape import KafkaTape
-from streamart.kafka.topology import Watched
-from streamart.model.partition import Partition
-from streamart.worker.log import Committed, Poll, Tape, Transaction
-from streamart.worker.topics import Topics
+from streamart.kafka.admin.admin import Admin
+from streamart.kafka.client import clients
+from streamart.kafka.client.background import Deadline, attempt_all
+from streamart.kafka.client.config import Connection
+from streamart.kafka.codec.encoding import room_in
+from streamart.kafka.consumer.group import Group, Membership
+from streamart.kafka.consumer.reader import Habits, Reader
+from streamart.kafka.consumer.topology import Watched
+from streamart.kafka.model_topic import KafkaModelTopic
+from streamart.kafka.producer.committer import Committer
+from streamart.log.interface import Committed, ModelTopic, Poll, Transaction
+from streamart.log.topics import Topics
+from streamart.records.partition import Partition
 
 MAX_POLL_ROWS = 2**17
 MIN_POLL_ROWS = 2**10
@@ -77,18 +77,18 @@ class KafkaLog:
         with ExitStack() as undo:
             self._admin = undo.enter_context(Admin(connection))
             self._admin.prepare(topics)
-            self._tapes = []
+            self._model_topics = []
             for name in (topics.journal, topics.snapshots):
-                self._tapes.append(KafkaTape(connection, name, self._admin))
-                undo.callback(self._tapes[-1].close)
+                self._model_topics.append(KafkaModelTopic(connection, name, self._admin))
+                undo.callback(self._model_topics[-1].close)
             self._consumer = clients.consumer(
                 connection, group_id=topics.group, group_instance_id=instance_id, **_CONSUMER
             )
             undo.callback(self._consumer.close)
             self._start(connection)
             undo.pop_all()
-        self.journal: Tape = self._tapes[0]
-        self.snapshots: Tape = self._tapes[1]
+        self.journal: ModelTopic = self._model_topics[0]
+        self.snapshots: ModelTopic = self._model_topics[1]
 
     def _start(self, connection: Connection) -> None:
         topics = self._topics
@@ -185,4 +185,4 @@ class KafkaLog:
         self._reader.close()
         self._committer.close(_CLOSE_SECONDS)
         leave = partial(self._consumer.close, timeout_ms=_CLOSE_SECONDS * 1000)
-        attempt_all(_CLOSE_SECONDS, leave, self._admin.close, *(tape.close for tape in self._tapes))
+        attempt_all(_CLOSE_SECONDS, leave, self._admin.close, *(each.close for each in self._model_topics))

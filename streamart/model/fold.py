@@ -17,8 +17,8 @@ import numpy as np
 
 from streamart.engine.arrays import NO_LABEL, Flags, Ints, Words
 from streamart.engine.gate import Gate
-from streamart.engine.rule import Learned, Rule
-from streamart.engine.rules import make_rule
+from streamart.engine.rules.registry import make_rule
+from streamart.engine.rules.rule import Learned, Rule
 from streamart.errors import NewerFormatError
 from streamart.model.answers import Answers
 from streamart.model.categories import NEVER, Categories
@@ -42,10 +42,10 @@ from streamart.model.journal import (
     unpack_ints,
 )
 from streamart.model.outbox import CategoryEvent, Outbox
-from streamart.model.partition import Partition
 from streamart.model.replay import Progress, forget_old_topics
 from streamart.model.retirement import surplus
-from streamart.model.spec import ENCODER_VERSIONS, Spec
+from streamart.model.spec import Spec
+from streamart.records.partition import Partition
 
 _PAST_TENSE = {"pin": "pinned", "unpin": "unpinned"}
 
@@ -59,8 +59,10 @@ class Refused:
 Outcome = Answers | Refused | None
 
 
-def genesis_of(spec: Spec, numbering: Numbering = UNNUMBERED, seed: int | None = None) -> Genesis:
-    return Genesis(spec.model_dump(mode="json"), FOLD_VERSION, ENCODER_VERSIONS[spec.format], numbering, seed)
+def genesis_of(spec: Spec, numbering: Numbering = UNNUMBERED, lineage: int | None = None) -> Genesis:
+    return Genesis(
+        spec.model_dump(mode="json"), FOLD_VERSION, spec.description.encoder_version, numbering, lineage
+    )
 
 
 def require_known_fold(version: int) -> None:
@@ -75,7 +77,7 @@ class Model:
     encoder_version: int
     rule: Rule
     gate: Gate
-    seed: int | None = None
+    lineage: int | None = None  # of the saved model that this one began as
     space: str = NO_SPACE
     position: int = 1  # of the next journal record
     changes: int = 0  # records folded, fingerprints aside
@@ -90,7 +92,7 @@ class Model:
     def begin(cls, model_id: str, genesis: Genesis) -> "Model":
         require_known_fold(genesis.fold_version)
         spec = Spec.model_validate(genesis.spec)
-        model = cls(model_id, spec, genesis.encoder_version, *_learners(spec), genesis.seed)
+        model = cls(model_id, spec, genesis.encoder_version, *_learners(spec), genesis.lineage)
         model.space, model.rule.next_id = genesis.numbering
         return model
 

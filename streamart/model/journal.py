@@ -13,7 +13,7 @@ from crc32c import crc32c
 
 from streamart.engine.arrays import Ints, Words, words_for
 from streamart.errors import DamagedError, NewerFormatError
-from streamart.model.partition import Partition
+from streamart.records.partition import Partition
 
 FORMAT_VERSION = 1
 # Raise this whenever the same records would fold into another model.
@@ -53,8 +53,8 @@ class Genesis(_Record, frozen=True):
     fold_version: int
     encoder_version: int
     numbering: Numbering
-    # The lineage of a saved model to start from, which is stored as the snapshot at position 1.
-    seed: int | None = None
+    # The checksum of a saved model to start from, which is stored as the snapshot at position 1.
+    lineage: int | None = msgspec.field(default=None, name="seed")
 
 
 class Amendment(_Record, frozen=True):

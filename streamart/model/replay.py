@@ -7,7 +7,7 @@ import numpy as np
 
 from streamart.engine.arrays import Flags, Ints
 from streamart.model.answers import Answers
-from streamart.model.partition import Partition
+from streamart.records.partition import Partition
 
 UNCLAIMED = -1
 KEPT_COLUMNS = 1 + len(Answers._fields)

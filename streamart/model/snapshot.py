@@ -9,20 +9,21 @@ from numpy.typing import NDArray
 
 from streamart.engine import archive
 from streamart.engine.gate import Gate, dump_gate, load_gate
-from streamart.engine.rule import Rule
-from streamart.engine.rules import dump_rule, load_rule
+from streamart.engine.rules.registry import dump_rule, load_rule
+from streamart.engine.rules.rule import Rule
 from streamart.errors import DamagedError
+from streamart.formats.encoding import Encoding
 from streamart.model.categories import NEVER, Categories
 from streamart.model.curation import Curation
 from streamart.model.fold import Model, require_known_fold
 from streamart.model.journal import FOLD_VERSION, Example
 from streamart.model.outbox import Outbox
-from streamart.model.partition import Partition
 from streamart.model.replay import Progress
 from streamart.model.retirement import ESTABLISHED_EVENTS
-from streamart.model.spec import ENCODER_VERSIONS, Encoding, Spec
+from streamart.model.spec import Spec
+from streamart.records.partition import Partition
 
-_SCALARS = ("id", "encoder_version", "space", "seed", "position", "changes", "accepted", "rejected")
+_SCALARS = ("id", "encoder_version", "space", "position", "changes", "accepted", "rejected")
 NO_MODEL_ID = "00" * 16
 
 
@@ -36,7 +37,7 @@ class _Tables(msgspec.Struct):
 def _contents(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     (rule_meta, rule_arrays), (gate_meta, gate_arrays) = dump_rule(model.rule), dump_gate(model.gate)
     about = {name: getattr(model, name) for name in _SCALARS}
-    about |= {"fold_version": FOLD_VERSION, "spec": model.spec.model_dump(mode="json")}
+    about |= {"seed": model.lineage, "fold_version": FOLD_VERSION, "spec": model.spec.model_dump(mode="json")}
     progress = [(partition, each.claim, each.mark) for partition, each in model.progress.items()]
     tables = _Tables(model.categories.examples, model.curation, model.outbox, progress)
     arrays: dict[str, NDArray[Any]] = {
@@ -56,7 +57,7 @@ def fingerprint(model: Model) -> int:
     return _digest(*_contents(model))
 
 
-def lineage(model: Model) -> int:
+def lineage_of(model: Model) -> int:
     """A checksum of the templates alone, by which a group knows the file that it started from."""
     return _digest(*dump_rule(model.rule))
 
@@ -84,6 +85,7 @@ def load_model(data: bytes, encoding: Encoding | None = None) -> Model:
     tables = msgspec.msgpack.decode(arrays["model.tables"].data, type=_Tables)
     return Model(
         **{name: about[name] for name in _SCALARS},
+        lineage=about["seed"],
         spec=Spec.model_validate(about["spec"]),
         rule=rule,
         gate=load_gate(meta, arrays),
@@ -99,6 +101,6 @@ def load_model(data: bytes, encoding: Encoding | None = None) -> Model:
 
 def adopt(spec: Spec, rule: Rule, gate: Gate) -> Model:
     """A model around learners that were trained without a journal."""
-    model = Model(NO_MODEL_ID, spec, ENCODER_VERSIONS[spec.format], rule, gate)
+    model = Model(NO_MODEL_ID, spec, spec.description.encoder_version, rule, gate)
     model.categories.add(rule.ids(), np.full(len(rule), NEVER))
     return model

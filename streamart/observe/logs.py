@@ -5,7 +5,7 @@ import logging
 from datetime import UTC, datetime
 from typing import Literal
 
-from streamart.formats.printable import printable
+from streamart.output.printable import printable
 
 # kafka-python prints passwords when debugging, and a traceback for each retry. What matters of its
 # failures reaches us as exceptions.

@@ -8,23 +8,22 @@ from typing import Self
 
 from prometheus_client.exposition import generate_latest
 
+from streamart.log.topics import Topics
 from streamart.model.spec import Spec
-from streamart.observe.access import NO_TOKEN, Access
-from streamart.observe.census import Census
-from streamart.observe.history import History, Pulse
-from streamart.observe.metrics import Metrics
-from streamart.observe.page import Page, static_file
-from streamart.observe.selection import Selection
-from streamart.observe.server import Reply, Request, Server, plain
-from streamart.observe.turnstile import Turnstile
-from streamart.worker.topics import Topics
+from streamart.observe.metrics.series import SeriesChooser
+from streamart.observe.metrics.worker_metrics import Metrics
+from streamart.observe.totals import Totals
+from streamart.observe.web.access import NO_TOKEN, Access
+from streamart.observe.web.history import History, Pulse
+from streamart.observe.web.page import Page, static_file
+from streamart.observe.web.server import RateLimiter, Reply, Request, Server, plain
 
 STUCK_SECONDS = 120
 # A first start compiles kernels, and a large model takes a while to load.
 STUCK_SECONDS_AT_START = 300
 TICK_SECONDS = 1
 # A whole number of tally intervals, or a steady stream's trend would be a sawtooth.
-TICKS_PER_CENSUS = 6
+TICKS_PER_TOTALS = 6
 _EXPOSITION = "text/plain; version=0.0.4; charset=utf-8"
 logger = logging.getLogger(__name__)
 
@@ -32,7 +31,7 @@ logger = logging.getLogger(__name__)
 class Monitor:
     def __init__(self, spec: Spec, topics: Topics, host: str, port: int, token: str | None) -> None:
         self.observer = Metrics(topics.group)
-        self._selection = Selection(self.observer.counts)
+        self._series = SeriesChooser(self.observer.counts)
         self._began = time.monotonic()
         self._ticks = 0
         self._stop = Event()
@@ -41,7 +40,7 @@ class Monitor:
         self._access = Access(self._server.address.is_loopback, token)
         self._history = History()
         self._page = Page(spec, topics, self.observer, self._history, self._stuck)
-        self._scrapes, self._views = Turnstile(), Turnstile()
+        self._scrapes, self._views = RateLimiter(), RateLimiter()
 
     def __enter__(self) -> Self:
         Thread(target=self._server.serve_forever, args=(0.1,), name="http", daemon=True).start()
@@ -64,10 +63,10 @@ class Monitor:
     def tick(self, now: float) -> None:
         if (shared := self.observer.shared) is None:
             return
-        if self._ticks % TICKS_PER_CENSUS == 0:
-            census = Census.take(shared, now)
-            self._selection.revise(census)
-            self._history.note_census(census)
+        if self._ticks % TICKS_PER_TOTALS == 0:
+            totals = Totals.take(shared, now)
+            self._series.revise(totals)
+            self._history.note_totals(totals)
         records, lag = sum(self.observer.counts.outcomes.values()), sum(self.observer.lag.values())
         with shared.lock:
             categories = len(shared.model.categories)

@@ -5,10 +5,12 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
+from streamart.log.topics import Topics
 from streamart.model.fold import Model
+from streamart.model.snapshot import dump_model
 from streamart.model.spec import Spec
-from streamart.worker.topics import Topics
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,23 @@ class Pace:
     fingerprint_records: int = 256
 
 
+class InitialModel(NamedTuple):
+    """What a new group starts from. It is kept compressed, as a job lasts as long as its worker."""
+
+    lineage: int | None
+    data: bytes
+
+    @classmethod
+    def of(cls, model: Model) -> "InitialModel":
+        return cls(model.lineage, dump_model(model))
+
+
 @dataclass(frozen=True)
 class Job:
     spec: Spec
     topics: Topics
     checkpoint_dir: Path | None = None
-    seed: Callable[[], Model] | None = None  # loads a fresh copy of the model that a new group starts from
+    initial: InitialModel | None = None
     frozen: bool = False
     enriched: bool = False
     raw_examples: bool = False

@@ -8,8 +8,9 @@ from typing import Protocol
 from streamart.engine.arrays import Flags, Ints, Labels
 from streamart.model.answers import Answers
 from streamart.model.fold import Model
-from streamart.model.partition import Partition
-from streamart.worker.summary import Summary
+from streamart.model.summary import Summary
+from streamart.records.partition import Partition
+from streamart.store.observer import StoreObserver
 
 
 class SharedModel(Protocol):
@@ -33,12 +34,9 @@ class Report:
     lessons: int
 
 
-class Observer:
+class Observer(StoreObserver):
     def ready(self, shared: SharedModel) -> None:
         """The model is loaded and has caught up with the journal."""
-
-    def alive(self) -> None:
-        """The loop has made a step, with or without input."""
 
     def polled(self, owned: frozenset[Partition], lag: dict[Partition, int]) -> None:
         """`lag` has those of the owned partitions whose lag is known."""
@@ -49,19 +47,5 @@ class Observer:
     def committed(self, report: Report, batch_seconds: float) -> None:
         """`batch_seconds` runs from the poll to the end of the commit."""
 
-    def folded(self, kind: str, size: int, seconds: float) -> None:
-        """One journal record of `size` bytes. `kind` is its type in lower case, `refused` or `foreign`."""
-
     def journal_lag(self, records: int) -> None:
         """Called every few seconds."""
-
-    def checkpointed(self, size: int, seconds: float) -> None:
-        """The checkpoint on disk is current, whether it was written now or nothing had changed."""
-
-    def snapshotted(self, size: int, seconds: float) -> None: ...
-
-    def failed(self, kind: str) -> None:
-        """The worker goes on. `kind` is one of FAILURES."""
-
-
-FAILURES = ("interrupted", "checkpoint_write", "checkpoint_read", "snapshot_read", "fingerprint")

@@ -1,62 +1,71 @@
 """The partitions that a worker owns: where each is committed, and its claim in the journal."""
 
+from collections.abc import Mapping
+
 from streamart.errors import StreamartError
+from streamart.log.interface import Committed, Log, Poll, Transaction
 from streamart.model.fold import Model
 from streamart.model.journal import Claim
-from streamart.model.partition import Partition
 from streamart.model.replay import is_made_anew
-from streamart.worker.follower import Follower
-from streamart.worker.log import Committed, Log, Poll, Transaction
-from streamart.worker.stamp import Stamp, read_stamp, stamps_of
+from streamart.records.partition import Partition
+from streamart.store.follower import Follower
+from streamart.store.offset_metadata import OffsetMetadata, metadata_of, parse_metadata
 from streamart.worker.startup import require_same_model
+from streamart.worker.steps.lessons import Lease
 
 
-def belongs_to_old_topic(partition: Partition, stamp: Stamp | None, model: Model | None) -> bool:
-    """Kafka deletes a group's offsets with their topic, so without a stamp only the model can tell."""
-    if stamp:
-        return stamp.topic_id != partition.topic_id
+def belongs_to_old_topic(partition: Partition, metadata: OffsetMetadata | None, model: Model | None) -> bool:
+    """Kafka deletes a group's offsets with their topic, and then only the model can tell."""
+    if metadata:
+        return metadata.topic_id != partition.topic_id
     return model is not None and is_made_anew(model.progress, partition.topic, partition.topic_id)
 
 
 class Ownership:
     def __init__(self, log: Log, follower: Follower, first_input: str) -> None:
         self._log, self._follower, self._first_input = log, follower, first_input
-        self.committed: dict[Partition, int] = {}
-        self.claims: dict[Partition, int] = {}
+        self._committed: dict[Partition, int] = {}
+        self._claims: dict[Partition, int] = {}
         self.published = 0  # category events, as far as this worker knows
 
     @property
-    def stewarded(self) -> Partition | None:
+    def primary_partition(self) -> Partition | None:
         """The first input partition, if it is ours. Its owner does the chores that one worker should."""
-        return next((each for each in self.committed if each[:2] == (self._first_input, 0)), None)
+        return next((each for each in self._committed if each[:2] == (self._first_input, 0)), None)
+
+    def committed(self) -> dict[Partition, int]:
+        return dict(self._committed)
+
+    def lease(self, partition: Partition) -> Lease:
+        return Lease(self._claims[partition], self._committed[partition])
 
     def changed_by(self, poll: Poll) -> bool:
-        return bool(poll.gained) or not poll.owned.issuperset(self.committed)
+        return bool(poll.gained) or not poll.owned.issuperset(self._committed)
 
     def update(self, poll: Poll) -> None:
-        """No commit may be in flight: its offsets would later overwrite the ones read here."""
-        for partition in [each for each in self.committed if each not in poll.owned or each in poll.gained]:
-            del self.committed[partition]
-            self.claims.pop(partition, None)
+        for partition in [each for each in self._committed if each not in poll.owned or each in poll.gained]:
+            del self._committed[partition]
+            self._claims.pop(partition, None)
         if not poll.gained:
             return
-        journal, stamps = self._log.journal, stamps_of(poll.gained.values())
-        require_same_model(stamps, self._follower.model.id, journal.name, journal.bounds()[1])
+        journal, recorded = self._log.journal, metadata_of(poll.gained.values())
+        require_same_model(recorded, self._follower.model.id, journal.name, journal.bounds()[1])
         for partition, (offset, metadata) in poll.gained.items():
-            if belongs_to_old_topic(partition, read_stamp(metadata), self._follower.model):
+            if belongs_to_old_topic(partition, parse_metadata(metadata), self._follower.model):
                 raise StreamartError(
                     f"Topic {partition.topic} was made anew, and what was unread in the old one is lost. "
                     "Stop the workers and run `streamart offsets repair` to read the new one from its start."
                 )
-            self.committed[partition] = offset
-        self.published = max([self.published, *(stamp.published for stamp in stamps)])
+            self._committed[partition] = offset
+        self.published = max([self.published, *(metadata.published for metadata in recorded)])
+
+    def note_commit(self, offsets: Mapping[Partition, int], published: int) -> None:
+        self._committed.update(offsets)
+        self.published = published
 
     def forget(self) -> None:
-        self.committed.clear()
-        self.claims.clear()
-
-    def unclaimed(self) -> list[Partition]:
-        return [partition for partition in self.committed if partition not in self.claims]
+        self._committed.clear()
+        self._claims.clear()
 
     def claim(self, membership: object) -> None:
         """Claim what is new, and prove that it is still ours.
@@ -64,21 +73,20 @@ class Ownership:
         Folding up to the claim shows every answer that earlier owners were given, and the fold refuses
         their lessons from then on. The commit fails for a worker that the group has already replaced.
         """
-        partitions = self.unclaimed()
-        self._follower.append(Claim(partitions))
-        claim = self._follower.model.position - 1
-        self._confirm({partition: self.committed[partition] for partition in partitions}, membership)
-        self.claims.update(dict.fromkeys(partitions, claim))
+        unclaimed = {each: offset for each, offset in self._committed.items() if each not in self._claims}
+        if unclaimed:
+            self._follower.append(Claim(list(unclaimed)))
+            claim = self._follower.model.position - 1
+            self._confirm(unclaimed, membership)
+            self._claims.update(dict.fromkeys(unclaimed, claim))
 
     def _confirm(self, offsets: dict[Partition, int], membership: object) -> None:
-        self._log.commit(Transaction(membership, [], self.stamped(offsets, self.published))).result()
+        self._log.commit(Transaction(membership, [], self.with_metadata(offsets, self.published))).result()
 
-    def stamped(self, offsets: dict[Partition, int], published: int) -> dict[Partition, Committed]:
+    def with_metadata(self, offsets: dict[Partition, int], published: int) -> dict[Partition, Committed]:
         model = self._follower.model
-        stamps = {
-            topic_id: str(Stamp.of(model, published, topic_id))
+        metadata = {
+            topic_id: str(OffsetMetadata.of(model, published, topic_id))
             for topic_id in {partition.topic_id for partition in offsets}
         }
-        return {
-            partition: Committed(offset, stamps[partition.topic_id]) for partition, offset in offsets.items()
-        }
+        return {each: Committed(offset, metadata[each.topic_id]) for each, offset in offsets.items()}

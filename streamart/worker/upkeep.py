@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from streamart.worker.follower import Follower
+from streamart.store.follower import Follower
+from streamart.store.recovery import Store
 from streamart.worker.job import Pace
 from streamart.worker.observer import Observer
 from streamart.worker.ownership import Ownership
-from streamart.worker.recovery import Store
-from streamart.worker.tallies import Tallies
+from streamart.worker.steps.tallies import Tallies
 
 # A large model is copied less often, so that this never takes more than this share of the time.
 MAX_SHARE_OF_TIME = 0.05
@@ -56,7 +56,7 @@ class Upkeep:
 
     def tally(self) -> None:
         if self._tallies.changed:
-            for tally in self._tallies.take(self._ownership.committed, self._ownership.published):
+            for tally in self._tallies.take(self._ownership.committed(), self._ownership.published):
                 self._follower.append(tally)
 
     def checkpoint(self) -> None:
@@ -68,7 +68,7 @@ class Upkeep:
 
     def _snapshot(self) -> None:
         follower, pace = self._follower, self._pace
-        if self._ownership.stewarded is None or not (
+        if self._ownership.primary_partition is None or not (
             follower.bytes_folded >= max(pace.snapshot_bytes, self._snapshot_size)
             or follower.records_folded >= pace.snapshot_records
             or follower.seconds_folding >= pace.snapshot_folding_seconds

@@ -5,24 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from streamart.engine.arrays import NO_LABEL, words_for
-from streamart.formats.assignments import as_headers, as_json
-from streamart.formats.columns import Records, Spans
-from streamart.formats.dead_letters import dead_letters
-from streamart.formats.headers import encode_headers
-from streamart.model.partition import Partition
 from streamart.model.snapshot import dump_model, load_model
 from streamart.model.spec import Spec
+from streamart.output.assignments import as_headers, as_json
+from streamart.output.dead_letters import dead_letters
+from streamart.records.columns import Records, Spans
+from streamart.records.headers import encode_headers
+from streamart.records.partition import Partition
 from streamart.worker.offline import Offline
 
 
 def warm_up(spec: Spec) -> None:
-    record = b'{"id": "a", "label": 1, "level": "info", "message": "disk 1 is full"}'
-    values = {
-        "vector": [b'{"id": "a", "indices": [0], "label": 1}', b"1" * spec.width, b"[0]"],
-        "packed": [np.packbits(np.ones(spec.width, np.uint8)).tobytes()],
-        "text": [b"disk 1 is full"],
-    }.get(spec.format, [record])
-    records = Records.of(Spans.of([*values, None]))
+    records = Records.of(Spans.of([*spec.description.warm_up(spec), None]))
     headers = Spans.of([encode_headers([("id", b"a"), ("label", b"1")])] * len(records))
     records = replace(records, headers=headers)
     offline = Offline(spec)

@@ -5,14 +5,16 @@ from contextlib import suppress
 from threading import Event
 
 from streamart.errors import Interrupted
-from streamart.worker.checkpoints import Checkpoints
-from streamart.worker.follower import Follower
+from streamart.log.interface import Log
+from streamart.store.audit import Audit
+from streamart.store.checkpoints import Checkpoints
+from streamart.store.fingerprints import Fingerprints
+from streamart.store.follower import Follower
+from streamart.store.recovery import Store
+from streamart.store.snapshots import Snapshots
 from streamart.worker.job import Job
-from streamart.worker.log import Log
 from streamart.worker.loop import BatchLoop
 from streamart.worker.observer import Observer
-from streamart.worker.recovery import Store
-from streamart.worker.snapshots import Snapshots
 from streamart.worker.startup import start
 
 MAX_PAUSE_SECONDS = 1.0
@@ -59,15 +61,18 @@ class Worker:
         if self._loop is None:
             return
         with suppress(Interrupted):
-            self._loop.land()
+            self._loop.await_commit()
         with suppress(Interrupted):
             self._loop.upkeep.tally()
         self._loop.upkeep.checkpoint()
 
     def _start(self) -> BatchLoop:
         job = self._job
-        follower = start(self._store, self._log.group_offsets().values(), job, self._observer)
-        loop = BatchLoop(self._log, self._store, follower, job, self._observer)
+        fingerprints = Fingerprints(job.worker_id[:12], job.pace.fingerprint_records)
+        follower = start(self._store, self._log.group_offsets().values(), job, self._observer, fingerprints)
+        fingerprints.forget()  # disputes from before the start were for the workers of that time
+        audit = Audit(follower, self._store, fingerprints, self._observer)
+        loop = BatchLoop(self._log, self._store, follower, audit, job, self._observer)
         self.follower = follower
         model = follower.model
         logger.info(

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from streamart.cli.main import main
-from streamart.kafka import session
-from streamart.kafka.admin import Admin
-from streamart.kafka.config import Connection
+from streamart.kafka.admin import session
+from streamart.kafka.admin.admin import Admin
+from streamart.kafka.client.config import Connection
 from tests.clients import admin, create_topic, deaf_server, local_cluster, produce, read_committed
 from tests.processes import WorkerProcess
 

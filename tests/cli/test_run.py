@@ -8,8 +8,8 @@ import pytest
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewPartitions
 
-from streamart.kafka.admin import Admin
-from streamart.kafka.config import Connection
+from streamart.kafka.admin.admin import Admin
+from streamart.kafka.client.config import Connection
 from tests.clients import admin, create_topic, produce, read_committed, wait_until
 from tests.processes import WorkerProcess, free_port, streamart
 from tests.reference import stable_ids

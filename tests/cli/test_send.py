@@ -6,9 +6,9 @@ import pytest
 
 from streamart.cli.main import main
 from streamart.errors import StreamartError
-from streamart.formats.columns import Records, Spans
-from streamart.kafka.config import Connection
-from streamart.kafka.sender import Sender
+from streamart.kafka.client.config import Connection
+from streamart.kafka.producer.sender import Sender
+from streamart.records.columns import Records, Spans
 from tests.clients import create_topic, local_cluster, read_committed
 from tests.processes import streamart
 

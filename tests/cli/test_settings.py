@@ -7,7 +7,8 @@ import pytest
 
 from streamart.cli.settings import Settings, load_settings
 from streamart.errors import SettingsError
-from streamart.model.spec import DEFAULT_VIGILANCE, flag
+from streamart.formats.encoding import flag
+from streamart.formats.registry import FORMAT_NAMES, format_named
 
 
 def load(flags=None, options=(), config=None, **environ):
@@ -33,9 +34,9 @@ def test_names_are_split_at_commas_and_expressions_are_not():
     assert (settings.input_topic, settings.mask) == (("a", "b", "c"), (r"\d{1,3}",))
 
 
-@pytest.mark.parametrize("name", DEFAULT_VIGILANCE)
+@pytest.mark.parametrize("name", FORMAT_NAMES)
 def test_each_format_has_its_vigilance(name):
-    assert load({"format": name}).spec().vigilance == DEFAULT_VIGILANCE[name]
+    assert load({"format": name}).spec().vigilance == format_named(name).vigilance
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import kubernetes_validate
 import pytest
 import yaml
 
-from streamart.cli.run import SHUTDOWN_SECONDS
+from streamart.cli.commands.run import SHUTDOWN_SECONDS
 from streamart.cli.settings import PREFIX, Settings, load_settings
 from tests.deploy.image import instructions
 from tests.deploy.tools import DEPLOY, ROOT, load, run, tool

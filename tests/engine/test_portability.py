@@ -10,7 +10,7 @@ import numpy as np
 
 from streamart.engine.bits import pack
 from streamart.engine.gate import GATE_RULES, Gate
-from streamart.engine.rules import RULES, make_rule
+from streamart.engine.rules.registry import RULES, make_rule
 from tests.engine.samples import noisy
 
 

@@ -26,8 +26,8 @@ import numpy as np
 from confluent_kafka import KafkaException, Producer
 
 from streamart.errors import Interrupted, StreamartError
-from streamart.kafka.admin import Admin
-from streamart.kafka.config import Connection
+from streamart.kafka.admin.admin import Admin
+from streamart.kafka.client.config import Connection
 from streamart.model.snapshot import load_model
 from tests.clients import admin, create_topic, local_cluster, read_committed, stream_committed, wait_until
 from tests.faults.checker import BAD, NONE, History, check, require

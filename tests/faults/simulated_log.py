@@ -5,12 +5,12 @@ from collections import defaultdict
 from concurrent.futures import Future
 
 from streamart.errors import Interrupted
-from streamart.formats.headers import decode_headers
-from streamart.worker.memory_log import MemoryCluster, MemoryLog, MemoryTape
+from streamart.log.memory import MemoryCluster, MemoryLog, MemoryModelTopic
+from streamart.records.headers import decode_headers
 from tests.faults.checker import NONE, History
 
 
-class RememberingTape(MemoryTape):
+class RememberingTopic(MemoryModelTopic):
     """Keeps what was trimmed, for a fold from the very start to compare with."""
 
     def __init__(self, name, max_record_bytes):
@@ -31,8 +31,8 @@ class RecordingCluster(MemoryCluster):
 
     def __init__(self, topics, partitions, max_record_bytes=1_000_000):
         super().__init__(partitions, max_record_bytes)
-        self.journal = RememberingTape("the journal", max_record_bytes)
-        self.snapshots = RememberingTape("the snapshots", max_record_bytes)
+        self.journal = RememberingTopic("the journal", max_record_bytes)
+        self.snapshots = RememberingTopic("the snapshots", max_record_bytes)
         self.topics = topics
         self.history = History(*(defaultdict(list) for _ in range(3)))
 
@@ -51,36 +51,36 @@ class RecordingCluster(MemoryCluster):
                 history.assignments[partition].append((said["offset"], category, said["novel"]))
 
 
-class FaultyTape:
-    def __init__(self, tape, world):
-        self.name, self.max_record_bytes = tape.name, tape.max_record_bytes
-        self._tape, self._world = tape, world
+class FaultyTopic:
+    def __init__(self, model_topic, world):
+        self.name, self.max_record_bytes = model_topic.name, model_topic.max_record_bytes
+        self._topic, self._world = model_topic, world
 
     def append(self, value, key=None):
         world = self._world
         world.call()
         if world.unlucky():
-            world.later(lambda: self._tape.append(value, key))
+            world.later(lambda: self._topic.append(value, key))
             raise Interrupted("an append timed out, and is still on its way")
-        offset = self._tape.append(value, key)
+        offset = self._topic.append(value, key)
         world.call()
         return offset
 
     def read(self, position, wait):
         self._world.call()
-        records = self._tape.read(position, wait)
+        records = self._topic.read(position, wait)
         # A reader that does not wait may be arbitrarily stale.
         return records[: self._world.random.choice([1, 3, None] if wait else [0, 0, 2, None])]
 
     def bounds(self):
         self._world.call()
-        bounds = self._tape.bounds()
+        bounds = self._topic.bounds()
         self._world.call()
         return bounds
 
     def trim(self, before):
         self._world.call()
-        self._tape.trim(before)
+        self._topic.trim(before)
 
 
 class SlowCommit(Future):
@@ -100,7 +100,7 @@ class SlowCommit(Future):
 class FaultyLog(MemoryLog):
     def __init__(self, world):
         super().__init__(world.cluster)
-        self.journal, self.snapshots = FaultyTape(self.journal, world), FaultyTape(self.snapshots, world)
+        self.journal, self.snapshots = FaultyTopic(self.journal, world), FaultyTopic(self.snapshots, world)
         self._world, self._commit = world, None
 
     def poll(self, wait):

@@ -20,18 +20,18 @@ import numpy as np
 from greenlet import getcurrent, greenlet
 
 from streamart.errors import Interrupted
-from streamart.formats.columns import Records, Spans
-from streamart.formats.headers import encode_headers
+from streamart.log.topics import Topics
 from streamart.model.fold import Model
 from streamart.model.journal import Edit, decode_record, encode_record
-from streamart.model.partition import Partition
 from streamart.model.snapshot import fingerprint
 from streamart.model.spec import Spec
+from streamart.records.columns import Records, Spans
+from streamart.records.headers import encode_headers
+from streamart.records.partition import Partition
+from streamart.store.recovery import ModelLost
 from streamart.worker import loop
 from streamart.worker.job import Job, Pace
 from streamart.worker.observer import Observer
-from streamart.worker.recovery import ModelLost
-from streamart.worker.topics import Topics
 from streamart.worker.worker import Worker
 from tests.faults.checker import BAD, check, require
 from tests.faults.simulated_log import FaultyLog, RecordingCluster

@@ -36,7 +36,10 @@ GUARDS = {
     "the mark": [(Progress, "advance", lambda self, offsets: offsets >= 0)],
     "refusing old claims": [(Model, "_holds_claims", lambda *_: True)],
     "confirming a claim": [(Ownership, "_confirm", do_nothing)],
-    "stamps": [(startup, "require_same_model", do_nothing), (ownership, "require_same_model", do_nothing)],
+    "offset metadata": [
+        (startup, "require_same_model", do_nothing),
+        (ownership, "require_same_model", do_nothing),
+    ],
 }
 
 

@@ -1,11 +1,11 @@
 import json
 from dataclasses import replace
 
-from streamart.formats.columns import Records, Spans
 from streamart.formats.decoder import MAX_ID_BYTES
+from streamart.formats.encoding import Encoding
 from streamart.formats.header_fields import ids_and_labels
-from streamart.formats.headers import encode_headers
-from streamart.model.spec import Encoding
+from streamart.records.columns import Records, Spans
+from streamart.records.headers import encode_headers
 
 
 def read(*rows):

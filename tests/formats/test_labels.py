@@ -3,9 +3,9 @@ import random
 import pytest
 
 from streamart.engine.arrays import NO_LABEL
-from streamart.formats.columns import Spans
+from streamart.formats.encoding import Encoding
 from streamart.formats.labels import read_label, read_labels
-from streamart.model.spec import Encoding
+from streamart.records.columns import Spans
 
 
 @pytest.mark.parametrize(

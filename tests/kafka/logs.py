@@ -8,10 +8,10 @@ from confluent_kafka import Producer
 from confluent_kafka.admin import NewPartitions
 
 from streamart.errors import Interrupted
-from streamart.kafka.config import Connection
+from streamart.kafka.client.config import Connection
 from streamart.kafka.log import KafkaLog
-from streamart.worker.log import Committed, Send, Transaction
-from streamart.worker.topics import Topics
+from streamart.log.interface import Committed, Send, Transaction
+from streamart.log.topics import Topics
 from tests.clients import admin, create_topic, produce, read_committed, wait_until
 
 

@@ -5,10 +5,10 @@ import struct
 from crc32c import crc32c
 from kafka.record.default_records import DefaultRecordBatchBuilder
 
-from streamart.formats.headers import decode_headers
-from streamart.kafka.backlog import Backlog, Piece, Stream
-from streamart.kafka.batches import scan
-from streamart.model.partition import Partition
+from streamart.kafka.codec.batches import scan
+from streamart.kafka.consumer.backlog import Backlog, Piece, Stream
+from streamart.records.headers import decode_headers
+from streamart.records.partition import Partition
 from tests.kafka.logs import rows
 
 TRANSACTIONAL, CONTROL, LOG_APPEND_TIME = 16, 32, 8

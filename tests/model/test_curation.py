@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from streamart.formats.columns import Records, Spans
+from streamart.inspection.health import DEAD_AFTER_MS, health_notices
 from streamart.model.fold import Refused
-from streamart.model.health import DEAD_AFTER_MS, findings
 from streamart.model.journal import Edit, Example, Seed
 from streamart.model.snapshot import dump_model, fingerprint, load_model
 from streamart.model.spec import Spec
+from streamart.records.columns import Records, Spans
 from streamart.worker.offline import Offline
 from tests.worker.rig import noisy
 
@@ -110,7 +110,7 @@ def test_a_saved_model_is_the_same_model():
 def problems(X, **spec):
     bench = Bench(**spec)
     bench.ids(X)
-    return {finding.problem: finding.advice for finding in findings(bench.model)}
+    return {finding.problem: finding.advice for finding in health_notices(bench.model)}
 
 
 def test_health_names_the_setting_to_change():
@@ -121,4 +121,4 @@ def test_health_names_the_setting_to_change():
     bench = Bench()
     bench.ids(X)
     bench.model.categories.last_seen[:] = np.arange(len(bench.model.categories)) * DEAD_AFTER_MS // 5
-    assert [finding.problem for finding in findings(bench.model)] == ["mostly_dead"]
+    assert [finding.problem for finding in health_notices(bench.model)] == ["mostly_dead"]

@@ -8,19 +8,19 @@ import numpy as np
 import pytest
 
 from streamart.engine.arrays import NO_LABEL
+from streamart.log.memory import MemoryModelTopic
 from streamart.model.snapshot import fingerprint, load_model
-from streamart.worker.follower import follow
-from streamart.worker.memory_log import MemoryTape
+from streamart.store.follower import follow
+from streamart.store.offset_metadata import parse_metadata
+from streamart.store.recovery import Store
+from streamart.store.snapshots import Snapshots
 from streamart.worker.observer import Observer
-from streamart.worker.recovery import Store
-from streamart.worker.snapshots import Snapshots
-from streamart.worker.stamp import read_stamp
 
 SAMPLES = sorted(Path(__file__).with_name("stored").glob("*/*.json"))
 
 
-def tape(records):
-    filled = MemoryTape("a sample")
+def model_topic(records):
+    filled = MemoryModelTopic("a sample")
     for record in records:
         filled.append(b64decode(record))
     return filled
@@ -37,11 +37,11 @@ def test_every_rule_has_a_sample():
 @pytest.mark.parametrize("path", SAMPLES, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_the_journal_a_snapshot_and_a_checkpoint_all_give_the_model_that_was_stored(path):
     sample = json.loads(path.read_text())
-    trimmed = tape(sample["journal"])
+    trimmed = model_topic(sample["journal"])
     trimmed.trim(2)  # so that only a snapshot can lead up to it
     models = [
-        folded(tape(sample["journal"]), tape([])),
-        folded(trimmed, tape(sample["snapshots"])),
+        folded(model_topic(sample["journal"]), model_topic([])),
+        folded(trimmed, model_topic(sample["snapshots"])),
         load_model(path.with_suffix(".checkpoint").read_bytes()),
     ]
     probes = np.frombuffer(bytearray.fromhex("".join(sample["probes"])), np.uint64).reshape(-1, 1)
@@ -54,5 +54,5 @@ def test_the_journal_a_snapshot_and_a_checkpoint_all_give_the_model_that_was_sto
             "names": {tag.name: category for category, tag in model.curation.tags.items() if tag.name},
             "kept": sum(len(progress.kept()) for progress in model.progress.values()),
         }
-        assert read_stamp(sample["stamp"]).model == model.id
+        assert parse_metadata(sample["stamp"]).model == model.id
     assert len({fingerprint(model) for model in models}) == 1

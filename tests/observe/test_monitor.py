@@ -11,8 +11,7 @@ import pytest
 
 from streamart.errors import StreamartError
 from streamart.observe.monitor import STUCK_SECONDS, STUCK_SECONDS_AT_START, Monitor
-from streamart.observe.server import MAX_CONNECTIONS, MAX_REQUEST_BYTES
-from streamart.observe.turnstile import MAX_WAITING, Turnstile
+from streamart.observe.web.server import MAX_CONNECTIONS, MAX_REQUEST_BYTES, MAX_WAITING, RateLimiter
 from tests.observe.watched import SPEC, TOPICS, Watched, get
 
 PAGE = ("/", "/page.js", "/api/overview", "/api/categories")
@@ -79,7 +78,7 @@ def test_idle_clients_make_room_for_a_probe(serve):
 
 
 def test_a_slow_request_is_cut_off(serve, monkeypatch):
-    monkeypatch.setattr("streamart.observe.server.MAX_CONNECTION_SECONDS", 0.1)
+    monkeypatch.setattr("streamart.observe.web.server.MAX_CONNECTION_SECONDS", 0.1)
     with connect(serve()) as slow:
         slow.sendall(b"GET /healthz HTTP/1.1\r\nHost: loc")
         assert slow.recv(1) == b""
@@ -92,7 +91,7 @@ def test_a_huge_request_is_refused(serve):
 
 
 def test_costly_requests_run_one_at_a_time_and_do_not_pile_up():
-    turnstile, go, running = Turnstile(), Event(), []
+    turnstile, go, running = RateLimiter(), Event(), []
 
     def work():
         running.append(1)

@@ -10,13 +10,13 @@ import numpy as np
 from prometheus_client.parser import text_string_to_metric_families
 
 from streamart.engine.bits import pack
+from streamart.log.topics import Topics
 from streamart.model.answers import Answers
 from streamart.model.fold import Model, genesis_of
 from streamart.model.journal import Edit, Example, Tally, pack_ints
 from streamart.model.spec import Spec
+from streamart.model.summary import summarize
 from streamart.worker.observer import Report
-from streamart.worker.summary import summarize
-from streamart.worker.topics import Topics
 
 SPEC = Spec(format="text", width=1024)
 TOPICS = Topics("group", ("in",), "out")

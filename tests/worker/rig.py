@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from streamart.formats.columns import Records, Spans
-from streamart.formats.headers import decode_headers
+from streamart.log.memory import MemoryCluster, MemoryLog
+from streamart.log.topics import Topics
 from streamart.model.journal import encode_record
 from streamart.model.spec import Spec
+from streamart.records.columns import Records, Spans
+from streamart.records.headers import decode_headers
 from streamart.worker.job import Job
-from streamart.worker.memory_log import MemoryCluster, MemoryLog
 from streamart.worker.observer import Observer
-from streamart.worker.topics import Topics
 from streamart.worker.worker import Worker
 
 TOPICS = Topics("group", ("in",), "out", feedback="feedback")

@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 
 from streamart.errors import SettingsError
-from streamart.formats.headers import encode_headers
 from streamart.model.journal import Edit, Lessons, decode_record
+from streamart.model.rebase import as_baseline
 from streamart.model.snapshot import dump_model, load_model
-from streamart.model.transplant import as_baseline
+from streamart.records.headers import encode_headers
+from streamart.worker.job import InitialModel
 from tests.reference import gate_scores, sequential_ids
 from tests.worker.rig import TOPICS, Rig, as_events, noisy
 
@@ -108,7 +109,7 @@ def test_a_frozen_worker_answers_from_its_baseline_and_learns_nothing():
     with pytest.raises(SettingsError, match="needs a baseline"):
         rig.run(frozen=True)
     rig.send([*as_events(X[:5], [1] * 5), b'{"indices": [0]}'])
-    model = rig.run(frozen=True, seed=lambda: as_baseline(load_model(saved)))
+    model = rig.run(frozen=True, initial=InitialModel.of(as_baseline(load_model(saved))))
     assert rig.column("category") == [*teacher.column("category")[:5], None]
     assert (any(rig.column("novel")), lessons_in(rig), model.gate.labels_seen) == (False, [], 0)
 

@@ -5,15 +5,15 @@ import logging
 import pytest
 
 from streamart.errors import NewerFormatError, SettingsError, StreamartError
+from streamart.log.interface import Committed
+from streamart.log.memory import MemoryModelTopic
 from streamart.model.journal import Amendment, Tally, encode_record
+from streamart.model.rebase import as_baseline
 from streamart.model.snapshot import dump_model, fingerprint, load_model
 from streamart.model.spec import Spec
-from streamart.model.transplant import as_baseline
-from streamart.worker.audit import Diverged
-from streamart.worker.job import Pace
-from streamart.worker.log import Committed
-from streamart.worker.memory_log import MemoryTape
-from streamart.worker.recovery import ModelLost
+from streamart.store.audit import Diverged
+from streamart.store.recovery import ModelLost
+from streamart.worker.job import InitialModel, Pace
 from tests.worker.rig import TOPICS, Rig, as_events, noisy
 
 EAGER = Pace(snapshot_seconds=1, snapshot_records=1, checkpoint_seconds=1, fingerprint_records=2)
@@ -78,12 +78,12 @@ def test_other_settings_are_named():
 def test_a_model_file_that_the_group_did_not_start_from_is_refused():
     rig = learned()
     with pytest.raises(SettingsError, match="did not start from this --model"):
-        rig.run(seed=lambda: as_baseline(load_model(dump_model(rig.model))))
+        rig.run(initial=InitialModel.of(as_baseline(load_model(dump_model(rig.model)))))
 
 
 def test_a_lost_or_replaced_journal_stops_the_worker():
     rig, other = learned(), learned()
-    rig.journal = MemoryTape("the journal")
+    rig.journal = MemoryModelTopic("the journal")
     with pytest.raises(ModelLost, match=r"is empty.*model restore"):
         rig.run()
     assert rig.journal.bounds() == (0, 0)
@@ -95,8 +95,8 @@ def test_a_lost_or_replaced_journal_stops_the_worker():
 def test_offsets_of_an_earlier_topic_stop_the_worker():
     rig = learned()
     partition = rig.partitions[0]
-    offset, stamp = rig.offsets[partition]
-    rig.offsets[partition] = Committed(offset, stamp.replace('"topic_id":"in"', '"topic_id":"old"'))
+    offset, metadata = rig.offsets[partition]
+    rig.offsets[partition] = Committed(offset, metadata.replace('"topic_id":"in"', '"topic_id":"old"'))
     with pytest.raises(StreamartError, match=r"made anew.*offsets repair"):
         rig.run()
 
@@ -141,7 +141,7 @@ def test_an_empty_disk_starts_from_a_snapshot_even_if_the_newest_is_damaged():
     assert fingerprint(rig.run()) == fingerprint(rig.model)
     rig.snapshots._values[-1] = rig.snapshots._values[-1][:-1]
     assert fingerprint(rig.run()) == fingerprint(rig.model)
-    rig.snapshots = MemoryTape("the snapshots")
+    rig.snapshots = MemoryModelTopic("the snapshots")
     with pytest.raises(ModelLost, match="no snapshot leads up to it"):
         rig.run()
 

@@ -1,0 +1,65 @@
+"""`streamart fit`: passes over a file until its assignments settle."""
+
+from argparse import Namespace
+
+import numpy as np
+
+from streamart.cli.reading import Source, accepted_batches
+from streamart.cli.saved import write_model
+from streamart.cli.settings import Settings
+from streamart.cli.terminal import counted, print_table
+from streamart.engine.arrays import Ints
+from streamart.engine.estimators.passes import fit_passes
+from streamart.engine.gate import Gate
+from streamart.engine.rules.registry import make_rule
+from streamart.errors import SettingsError
+from streamart.formats.registry import decoder_for
+from streamart.model.categories import NEVER
+from streamart.model.fold import Model
+from streamart.model.snapshot import adopt
+from streamart.model.summary import summarize
+from streamart.worker.steps.batch import Batch, Sampler
+
+
+def run(settings: Settings, args: Namespace) -> int:
+    with Source(args.file, settings) as source:
+        spec = source.spec
+        sampler = Sampler(decoder_for(spec), spec, settings.raw_examples)
+        batches = list(accepted_batches(source, sampler.decoder))
+    bits = np.concatenate([batch.bits for batch in batches])
+    rule, gate = make_rule(spec.learning, spec.width, spec.vigilance), Gate(spec.width, spec.gate_rule)
+    fit = fit_passes(rule, bits, args.max_passes)
+    gate.run(bits, np.concatenate([batch.labels for batch in batches]))
+
+    rows = [[f"{number:,}" for number in each] for each in fit.passes]
+    print_table(["pass", "categories", "founded", "changed"], rows, numeric=4)
+    passes, result = (
+        counted(len(fit.passes), "pass"),
+        f"{counted(len(bits), 'record')} in {counted(len(rule), 'category')}",
+    )
+    if fit.converged:
+        print(f"Converged after {passes}: {result}.")
+    else:
+        print(f"Not converged: stopped at the cap of {passes}, with {result}. Raise --max-passes to go on.")
+    if len(rule) > spec.max_categories:
+        raise SettingsError(
+            f"That is over --max-categories {spec.max_categories:,}: raise it, or lower --vigilance."
+        )
+    if args.save:
+        model = adopt(spec, rule, gate)
+        _describe(model, batches, fit.labels, sampler)
+        write_model(args.save, model)
+    print(f"Saved the model in {args.save}." if args.save else "To keep the model, add --save FILE.")
+    return source.status()
+
+
+def _describe(model: Model, batches: list[Batch], categories: Ints, sampler: Sampler) -> None:
+    """Give each category its count, and its first member and poorest match as examples."""
+    matches = np.concatenate([model.rule.match(batch.bits).match for batch in batches])
+    summary = summarize(categories, np.full(len(categories), NEVER), matches)
+    model.categories.tally(summary.categories, summary.counts, summary.last_seen, model.position)
+    model.accepted = len(categories)
+    rows = np.concatenate([np.unique(categories, return_index=True)[1], summary.poorest])
+    starts = np.cumsum([0, *map(len, batches)])
+    places = zip(np.searchsorted(starts, rows, "right") - 1, rows, strict=True)
+    model.categories.sample(categories[rows], [sampler(batches[at], row - starts[at]) for at, row in places])

@@ -1,0 +1,77 @@
+"""`streamart model`: back up, restore or reset a group's model."""
+
+import uuid
+from argparse import Namespace
+
+from streamart.cli.group import group_model, group_store, readable_model, require_stopped
+from streamart.cli.saved import read_model, with_room, write_model
+from streamart.cli.settings import Settings
+from streamart.cli.terminal import confirm, counted
+from streamart.errors import StreamartError
+from streamart.kafka.admin.admin import Admin
+from streamart.log.interface import Committed
+from streamart.model.fold import Model
+from streamart.model.journal import Numbering
+from streamart.model.rebase import as_successor, shift_for
+from streamart.store.offset_metadata import NO_MODEL, OffsetMetadata, furthest, metadata_of, parse_metadata
+from streamart.worker.startup import require_same_encoder
+
+
+def run(settings: Settings, args: Namespace) -> int:
+    if args.action == "backup":
+        with group_model(settings) as follower:
+            write_model(args.file, follower.model)
+        print(f"Saved {counted(len(follower.model.categories), 'category')} in {args.file}")
+    elif args.action == "restore":
+        model = read_model(args.file, settings)
+        require_same_encoder(model)
+        _replace(settings, with_room(model, settings.spec(model.spec).max_categories), args.yes)
+    else:
+        _replace(settings, None, args.yes)
+    return 0
+
+
+def _replace(settings: Settings, model: Model | None, agreed: bool) -> None:
+    """The offsets change last: until then workers refuse to start, and the command can be repeated."""
+    group, topics, model_id = settings.group_id, settings.topics, uuid.uuid4().hex
+    with Admin(settings.connection) as admin:
+        require_stopped(admin, group)
+        offsets, current = admin.group_offsets(group), readable_model(settings)
+        if not (model or offsets or admin.topic_ids([topics.journal])):
+            raise StreamartError(f"Group {group} has no model and no offsets: check --group-id.")
+        recorded = metadata_of(offsets.values())
+        numbering = furthest([each.numbering for each in (*recorded, current) if each], model_id)
+        confirm(_consequences(group, current, model, numbering), agreed)
+
+        require_stopped(admin, group)
+        admin.delete_topics([topics.journal, topics.snapshots])
+        if model:
+            published = max(
+                (metadata.published for metadata in recorded if metadata.model == model.id), default=None
+            )
+            admin.prepare_model_topics(topics)
+            with group_store(settings) as store:
+                numbering = store.found(model_id, model.spec, numbering, as_successor(model, published))
+        owner = model_id if model else NO_MODEL
+        rewritten = {
+            key: Committed(offset, str(OffsetMetadata(owner, 0, numbering, 0, metadata.topic_id)))
+            for key, (offset, text) in offsets.items()
+            if (metadata := parse_metadata(text))
+        }
+        if rewritten:
+            admin.set_group_offsets(group, rewritten)
+    first_id = numbering.next_id if model or rewritten else 0
+    print(f"Done. Start the workers; new categories will count from {first_id}.")
+
+
+def _consequences(group: str, current: Model | None, model: Model | None, numbering: Numbering) -> str:
+    old = (
+        f"its model of {counted(len(current.categories), 'category')}"
+        if current
+        else "what is left of its model"
+    )
+    new = f"one of {counted(len(model.categories), 'category')}" if model else "an empty one"
+    words = f"Group {group} will lose {old} and get {new}. Its input offsets stay."
+    if model and (shift := shift_for(model, numbering)):
+        words += f" The file is not a backup of this group, so its ids will be raised by {shift}."
+    return words

@@ -1,0 +1,54 @@
+"""`streamart send`: a file's records to the input topic."""
+
+from argparse import Namespace
+
+import numpy as np
+
+from streamart.cli.reading import Source
+from streamart.cli.settings import Settings
+from streamart.cli.terminal import counted
+from streamart.errors import SettingsError
+from streamart.formats.decoder import Rejection
+from streamart.formats.registry import decoder_for
+from streamart.formats.vectors.packed import as_packed
+from streamart.kafka.producer.sender import Sender
+from streamart.records.columns import Records
+
+
+def run(settings: Settings, args: Namespace) -> int:
+    topic, *others = settings.input_topic
+    if others:
+        raise SettingsError("Records can be sent to only one topic: name it with --input-topic.")
+    packing = settings.format == "packed"
+    reading = settings.model_copy(update={"format": "vector"}) if packing else settings
+    with (
+        Source(args.file, reading) as source,
+        Sender(settings.connection, topic, args.partitions) as sender,
+    ):
+        try:
+            _send_all(source, sender, packing)
+        finally:
+            # Also after Ctrl-C or a file that breaks off: the user must know what went.
+            sender.flush()
+            print(f"Sent {counted(sender.acknowledged, 'record')} to {topic}.")
+    if sender.acknowledged and source.spec.width != settings.width:
+        print(f"They have {counted(source.spec.width, 'bit')}, so workers need --width {source.spec.width}.")
+    return source.status()
+
+
+def _send_all(source: Source, sender: Sender, packing: bool) -> None:
+    decoder = decoder_for(source.spec)
+    for chunk in source:
+        events = decoder.decode(chunk.records)
+        records = as_packed(events, source.spec) if packing else chunk.records
+        rejected = _too_large(records, sender.max_record_bytes) | events.rejected
+        source.report(chunk, rejected)
+        sender.send(records.take(np.delete(np.arange(len(records)), [*rejected, *chunk.rejected])))
+
+
+def _too_large(records: Records, limit: int) -> dict[int, Rejection]:
+    sizes = records.values.length + np.maximum(records.headers.length, 0)
+    reason = Rejection(
+        "size", f"the record is over the {limit:,} bytes that the topic's max.message.bytes allows"
+    )
+    return dict.fromkeys(np.flatnonzero(sizes > limit).tolist(), reason)

@@ -1,0 +1,1 @@
+"""The library's estimators, and learning from a fixed data set."""

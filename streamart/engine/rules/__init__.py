@@ -1,0 +1,1 @@
+"""The ART1 learning rules, and the searches behind them."""

@@ -1,0 +1,36 @@
+"""All that the rest of streamart knows about a format."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from streamart.formats.decoder import Decoder
+from streamart.formats.encoding import Encoding
+from streamart.formats.files.chunk import Chunk
+from streamart.records.columns import Spans
+
+
+@dataclass(frozen=True, kw_only=True)
+class Format:
+    # Formats of one family give the same bits for the same event, so they can share a model.
+    family: str
+    # Raise it whenever the same bytes would give other bits.
+    encoder_version: int
+    vigilance: float  # the default
+    decoder: Callable[[Encoding], Decoder]
+    # Gives chunks of at least one record as they arrive. Raises StreamartError for another kind of file.
+    read_file: Callable[[BinaryIO, Encoding], Iterator[Chunk]]
+    # Values that make the decoder load every kernel that it has.
+    warm_up: Callable[[Encoding], list[bytes]]
+    # The fields of `Encoding` that it reads, beside those that all formats do.
+    settings: tuple[str, ...] = ()
+    # Whether bits are hashes, which mean nothing without an example and collide in a narrow vector.
+    hashed: bool = False
+    binary: bool = False  # people see and type its values in hex
+    file_endings: tuple[str, ...] = ()  # for a hint, when a file was read in another format
+    sent_as: str | None = None  # the format that its records have on Kafka, if it is for files only
+    width_of: Callable[[Spans], int | None] | None = None  # if values can tell the width
+    against_splits: str | None = None  # what to do, beside lowering the vigilance, if most events found
+
+    def reads(self, setting: str) -> bool:
+        return setting in ("format", "width", "positive", "negative", *self.settings)

@@ -1,0 +1,135 @@
+"""The `json` and `csv` formats: a record's value is any JSON object."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import msgspec
+import numpy as np
+
+from streamart.engine.arrays import NO_LABEL, Words, words_for
+from streamart.formats.decoder import LONG_ID, MAX_ID_BYTES, WILDCARD, Events, Feature, Rejection
+from streamart.formats.description import Format
+from streamart.formats.encoding import Encoding
+from streamart.formats.events.fields import parts, rendering, weights
+from streamart.formats.events.fields.extraction import FieldColumn, LabelColumn
+from streamart.formats.events.fields.flat_records import FlatRecords
+from streamart.formats.events.fields.paths import Paths
+from streamart.formats.events.fields.values import values_of
+from streamart.formats.events.fields.weights import check_separation
+from streamart.formats.files.line_records import read_line_records
+from streamart.formats.labels import read_labels
+from streamart.records.columns import NULL, Records, Spans
+
+if TYPE_CHECKING:
+    from streamart.formats.events.text.decoder import TextDecoder
+
+# Parsed records take many times the room of their text, so only this much is parsed at once.
+_BLOCK_BYTES = 2**19
+_BYTES_A_RECORD = 200
+_SIGNATURE = "(the combination)"
+
+
+class FieldsDecoder:
+    def __init__(self, encoding: Encoding) -> None:
+        check_separation(encoding)
+        self._encoding = encoding
+        self._paths = Paths(encoding)
+        if encoding.mask or encoding.line_pattern:
+            _ = self._text  # a bad expression is to fail now, not at the first message
+
+    @cached_property
+    def _text(self) -> "TextDecoder":
+        # Records without a message need not wait for the text kernels.
+        from streamart.formats.events.text.decoder import TextDecoder
+
+        return TextDecoder(self._encoding)
+
+    def encode(self, values: Spans, *columns: FieldColumn) -> tuple[Words, dict[int, Rejection]]:
+        """The bits of each value. `columns` are filled on the way."""
+        bits = np.empty((len(values), words_for(self._encoding.width)), np.uint64)
+        rejected: dict[int, Rejection] = {}
+        blocks = np.cumsum(values.length + _BYTES_A_RECORD) // _BLOCK_BYTES
+        for first, end in pairwise([*np.flatnonzero(np.diff(blocks, prepend=-1)).tolist(), len(values)]):
+            flat = FlatRecords(values.take(slice(first, end)), self._paths, self._encoding)
+            bits[first:end] = flat.bits(self._text_bits(flat))
+            for column in columns:
+                for spelling, rows, found in flat.column(column.name):
+                    column.put(spelling, first + rows, found)
+            rejected |= {first + row: rejection for row, rejection in flat.rejected.items()}
+        return bits, rejected
+
+    def decode(self, records: Records) -> Events:
+        ids = FieldColumn(self._paths.id, len(records))
+        labels = LabelColumn(self._paths.label, len(records), self._encoding)
+        bits, rejected = self.encode(records.values, ids, labels)
+        label_values, bad_labels = read_labels(labels.spans(), self._encoding, msgspec.json.decode)
+        long_ids = np.flatnonzero(ids.length > MAX_ID_BYTES).tolist()
+        rejected = dict.fromkeys(long_ids, LONG_ID) | bad_labels | rejected
+        bad = list(rejected)
+        bits[bad], label_values[bad], ids.length[bad] = 0, NO_LABEL, NULL
+        return Events(bits, label_values, ids.spans(), rejected)
+
+    def example(self, value: bytes) -> str:
+        values = [one for one in values_of(self._flatten(value)) if one.part != parts.VARIABLE]
+        pairs = [
+            (one, self._text.example(one.data) if one.is_open_message() else one.masked()) for one in values
+        ]
+        # What defines the record comes first, in an order that the order of its keys does not change.
+        pairs.sort(key=lambda pair: (pair[1] == WILDCARD, -pair[0].part, pair[0].order(), pair[1]))
+        return rendering.line(dict.fromkeys((one.path.name, shown) for one, shown in pairs))
+
+    def pattern(self, examples: Sequence[str]) -> str:
+        return rendering.common(examples, lambda texts: self._text.pattern(texts))
+
+    def features(self, value: bytes) -> list[Feature]:
+        if not value.lstrip().startswith(b"{"):
+            value = msgspec.json.encode(rendering.record_of(value.decode(errors="replace")))
+        flat = self._flatten(value)
+        owned = defaultdict(list)
+        for bit, owner in flat.marks(self._text_bits(flat)).tolist():
+            owned[owner].append(bit)
+        features = []
+        for one in values_of(flat):
+            if one.part != parts.MESSAGE:
+                features.append(Feature(rendering.pair(one.path.name, one.text()), tuple(owned[one.row])))
+                continue
+            for word in self._text.features(one.data):
+                bits = (bit for source in word.bits for bit in owned[weights.FIRST_TEXT_BIT - source])
+                features.append(Feature(rendering.pair(one.path.name, word.text), tuple(bits)))
+        signature = tuple(owned[weights.SIGNATURE])
+        return [*features, Feature(_SIGNATURE, signature)] if signature else features
+
+    def _flatten(self, value: bytes) -> FlatRecords:
+        return FlatRecords(Spans.of([value]), self._paths, self._encoding)
+
+    def _text_bits(self, flat: FlatRecords) -> Words:
+        messages = flat.messages()
+        if (messages.length == NULL).all():
+            return np.empty((len(messages), 0), np.uint64)
+        return self._text.encode(messages)
+
+
+FORMAT = Format(
+    family="json",
+    encoder_version=1,
+    vigilance=0.8,
+    decoder=FieldsDecoder,
+    read_file=partial(read_line_records, is_json=True),
+    warm_up=lambda _: [b'{"id": "a", "label": 1, "level": "info", "message": "disk 1 is full"}'],
+    settings=(
+        "mask",
+        "line_pattern",
+        "fields",
+        "ignore_fields",
+        "text_field",
+        "must_match",
+        "id_field",
+        "label_field",
+    ),
+    hashed=True,
+    file_endings=(".json", ".jsonl"),
+    against_splits="name what varies in --ignore-fields",
+)

@@ -1,0 +1,89 @@
+"""The `text` format: a record's value is a log line or a message."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from streamart.engine.arrays import NO_LABEL, Bytes, Words, words_for
+from streamart.formats.decoder import Events, Feature, screen
+from streamart.formats.description import Format
+from streamart.formats.encoding import Encoding
+from streamart.formats.events.text import rendering
+from streamart.formats.events.text.bits import encode_lines, encode_tokens, read_line
+from streamart.formats.events.text.lexer import strip_escapes
+from streamart.formats.events.text.tokens import MAX_LINE_BYTES, Tokens, new_tokens
+from streamart.formats.events.text.user_rules import UserRules
+from streamart.formats.events.text.vocabulary import vocabulary
+from streamart.formats.files.line_records import read_line_records
+from streamart.formats.header_fields import ids_and_labels
+from streamart.records.columns import Records, Spans
+
+WORDING = "(the exact wording)"
+
+
+class TextDecoder:
+    def __init__(self, encoding: Encoding, hash_seed: int = 0) -> None:
+        """Another `hash_seed` moves every bit. Models use 0; benchmarks vary it to rule out luck."""
+        self._encoding = encoding
+        self._hash_seed = np.uint64(hash_seed)
+        self._user_rules = UserRules(encoding)
+
+    def encode(self, values: Spans) -> Words:
+        """One row per value. A null or blank value has no set bit."""
+        if self._user_rules:
+            values = Spans.of([self._user_rules.apply(values[row] or b"") for row in range(len(values))])
+        out, width = self._no_bits(len(values)), self._encoding.width
+        data, start, length = values.data, values.start, values.length
+        tokens, plain = new_tokens(), np.empty(MAX_LINE_BYTES, np.uint8)
+        encode_lines(
+            data, start, length, vocabulary(), self._hash_seed, width, tokens, plain, out.reshape(-1)
+        )
+        return out.view(np.uint64)
+
+    def decode(self, records: Records) -> Events:
+        ids, labels, rejected = ids_and_labels(records, self._encoding)
+        rejected |= screen(records.values)
+        bits = self.encode(records.values)
+        bits[list(rejected)] = 0
+        labels[list(rejected)] = NO_LABEL
+        return Events(bits, labels, ids, rejected)
+
+    def example(self, value: bytes) -> str:
+        return rendering.masked(*self._read(value))
+
+    def pattern(self, examples: Sequence[str]) -> str:
+        return rendering.common(examples)
+
+    def features(self, value: bytes) -> list[Feature]:
+        """The tokens, and last WORDING, whose bits depend on all the words together."""
+        line, tokens = self._read(value)
+        out = self._no_bits(len(tokens))
+        encode_tokens(tokens, self._hash_seed, self._encoding.width, out.reshape(-1))
+        *bits, wording = (tuple(np.flatnonzero(row).tolist()) for row in np.unpackbits(out, axis=1))
+        texts = (
+            line[token["start"] : token["end"]].tobytes().decode(errors="replace") for token in tokens[:-1]
+        )
+        features = list(map(Feature, texts, bits))
+        return [*features, Feature(WORDING, wording)] if wording else features
+
+    def _read(self, value: bytes) -> tuple[Bytes, Tokens]:
+        line = np.frombuffer(bytearray(self._user_rules.apply(value[:MAX_LINE_BYTES])), np.uint8)
+        line, tokens = line[: strip_escapes(line, 0, len(line), line)], new_tokens()
+        return line, tokens[: read_line(line, 0, len(line), vocabulary(), tokens) + 1]
+
+    def _no_bits(self, rows: int) -> Bytes:
+        return np.zeros((rows, 8 * words_for(self._encoding.width)), np.uint8)
+
+
+FORMAT = Format(
+    family="text",
+    encoder_version=1,
+    vigilance=0.9,
+    decoder=TextDecoder,
+    read_file=read_line_records,
+    warm_up=lambda _: [b"disk 1 is full"],
+    settings=("mask", "line_pattern"),
+    hashed=True,
+    file_endings=(".log", ".txt"),
+    against_splits="--mask what varies",
+)

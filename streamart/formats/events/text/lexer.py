@@ -1,0 +1,232 @@
+"""Cuts a line into tokens, and notes the punctuation between them."""
+
+import numpy as np
+
+from streamart.engine.arrays import Bytes, Words
+from streamart.engine.jit import lean_inlined, lean_kernel
+from streamart.formats.events.text import tokens as t
+from streamart.formats.events.text.characters import (
+    ALPHANUMERIC,
+    BYTE_TRAITS,
+    MARKS,
+    MULTIBYTE,
+    STARTS_TOKEN,
+    STARTS_VALUE,
+    WIDE_MARKS,
+)
+from streamart.formats.events.text.spelling import is_numbered_code, spelled
+from streamart.formats.events.text.vocabulary import extended, hash_of, look_up
+
+_NESTING = t.OPEN | t.CLOSE | t.QUOTE | t.EQUALS | t.NEWLINE | t.ESCAPE | t.ANGLE
+COLOURED = -1  # in place of a count: the line is to be read again, after `strip_escapes`
+_KINDS = ALPHANUMERIC | t.PATH | t.DOT | t.JOINER | t.UNDERSCORE | t.CAPITAL | t.NUMBER
+_MIXED = t.LOWER | t.UPPER | t.DIGIT
+_LONG_LINE = 64  # tokens
+_QUOTE, _APOSTROPHE, _BACKSLASH, _SLASH, _COLON, _LESS, _MORE, _STAR = b"\"'\\/:<>*"
+_BRACKET, _EQUALS, _BANG, _SMALL_S, _SMALL_T, _SPACE, _TAB, _RETURN, _NEWLINE, _ESCAPE = b"[=!st \t\r\n\x1b"
+
+
+@lean_inlined
+def lex(data: Bytes, start: int, end: int, table: Words, tokens: t.Tokens) -> int:
+    """Fill `tokens` and return their number. The closing row starts where the reading ended."""
+    end = min(end, start + t.MAX_LINE_BYTES)
+    at, count, marks, spaced = start, 0, 0, t.UNSPACED
+    # The depth inside the open double quote, and inside any other open quote; 0 for none.
+    depth = outer = inner = 0
+    while at < end:
+        byte = data[np.uint64(at)]
+        mark, size = int(MARKS[byte]), 1
+        if mark & (MULTIBYTE | t.ANGLE):
+            mark, size = _wide_mark(data, at, end)
+        if mark & STARTS_TOKEN:
+            if count == t.MAX_TOKENS:
+                break
+            token = tokens[np.uint64(count)]
+            if size == 1:
+                at = _read_token(data, at, end, table, token)
+            else:
+                at = _read_wide_token(data, at, end, mark, token)
+            token.before, token.depth, token.spaced = marks, depth, spaced
+            token.traits |= t.QUOTED if outer | inner else 0
+            token.touches = MARKS[data[np.uint64(at)]] if at < end else t.END
+            if count >= _LONG_LINE and _lengthens_list(token, tokens[count - 1], tokens[count - 2]):
+                tokens[count - 1].end, tokens[count - 1].touches = at, token.touches
+            else:
+                count += 1
+            # Most tokens are followed by one space, which needs no turn of the loop.
+            gap = token.touches == t.SPACE
+            at, marks, spaced = at + gap, t.SPACE if gap else 0, depth if gap else t.UNSPACED
+            continue
+
+        if mark & _NESTING:
+            previous = data[at - 1] if at > start else 0
+            following = data[at + size] if at + size < end else 0
+            if mark & t.OPEN:
+                depth += 1
+            elif mark & t.CLOSE:
+                depth = max(depth - 1, outer, inner)
+            elif mark & t.EQUALS:
+                if previous in (_EQUALS, _BANG) or following == _EQUALS:
+                    mark = t.INK
+            elif mark & t.QUOTE:
+                double = byte == _QUOTE and previous != _BACKSLASH
+                if double and outer:
+                    mark, depth, outer, inner = t.UNQUOTE, outer - 1, 0, inner if inner < outer else 0
+                elif not double and inner and (size > 1 or not BYTE_TRAITS[following] & ALPHANUMERIC):
+                    mark, depth, inner, outer = t.UNQUOTE, inner - 1, 0, outer if outer < inner else 0
+                elif double:
+                    outer = depth = depth + 1
+                elif not inner and (size > 1 or not BYTE_TRAITS[previous] & (t.LOWER | t.UPPER | t.DIGIT)):
+                    inner = depth = depth + 1
+                else:
+                    mark = t.INK
+            elif mark & t.ESCAPE:
+                return COLOURED
+            elif mark & t.NEWLINE and count:
+                size = next_line(data, at, end) - at
+                if not size:
+                    break
+                depth = outer = inner = 0
+        marks |= mark
+        spaced = min(spaced, depth) if mark & t.SPACE else spaced
+        at += size
+
+    closing = tokens[count]
+    closing.start = closing.end = min(at, end)
+    closing.before, closing.after, closing.touches = marks | t.END, t.END, t.END
+    closing.traits = closing.depth = closing.spaced = 0
+    for row in range(count):
+        tokens[row].after = tokens[row + 1].before
+    return count
+
+
+@lean_inlined
+def _lengthens_list(token: t.Token, previous: t.Token, earlier: t.Token) -> bool:
+    """Such a token needs no row, so that the words behind a long list still find one."""
+    return bool(token.traits & previous.traits & earlier.traits & t.OPAQUE and not token.before & _NESTING)
+
+
+@lean_inlined
+def _read_token(data: Bytes, start: int, end: int, table: Words, token: t.Token) -> int:
+    first = int(BYTE_TRAITS[data[np.uint64(start)]])
+    at, traits, colons, hashed = start, 0, 0, np.uint64(0)
+    previous = 0
+    while True:
+        while at < end:
+            byte = data[np.uint64(at)]
+            found = int(BYTE_TRAITS[byte])
+            if not found or (found & previous & t.DOT and not traits & t.PATH):
+                break
+            hashed = extended(hashed, byte)
+            traits, previous = traits | found, found
+            at += 1
+        if at + 1 >= end or data[np.uint64(at)] == _SPACE or not _goes_on(data, at, end, traits):
+            break
+        colons += data[at] == _COLON
+        traits |= t.KNOWN | t.GRAMMAR | t.MODAL if data[at] == _APOSTROPHE and data[at + 1] == _SMALL_T else 0
+        at += 1
+
+    if not previous & ALPHANUMERIC:
+        at, traits = _trimmed(data, start, at, traits)
+        hashed = hash_of(data, start, at)
+    traits |= t.CAPITAL if first & t.UPPER else 0
+    if traits & (t.DIGIT | t.PATH):
+        traits |= t.OPAQUE | (t.NUMBER if first & t.DIGIT else 0)
+        traits |= t.CLOCK if colons >= 2 and first & t.DIGIT else 0
+        if traits & _KINDS == _MIXED and is_numbered_code(data, start, at, table):
+            traits ^= t.OPAQUE | t.CODE
+    else:
+        traits |= look_up(table, hashed)
+        if not traits & t.VOCABULARY:
+            traits |= spelled(data, start, at, traits, table)
+    token.start, token.end, token.hash, token.traits = start, at, hashed, traits
+    return at
+
+
+@lean_inlined
+def _goes_on(data: Bytes, at: int, end: int, traits: int) -> bool:
+    """Whether the byte at `at`, which as a rule ends a token, is part of this one."""
+    byte, following = data[np.uint64(at)], data[np.uint64(at + 1)]
+    if byte == _COLON:
+        return bool(
+            following in (_SLASH, _BACKSLASH) or (traits & t.DIGIT and BYTE_TRAITS[following] & t.DIGIT)
+        )
+    if byte == _APOSTROPHE:
+        ends = at + 2 == end or MARKS[data[at + 2]] & (STARTS_TOKEN | t.QUOTE) == 0
+        return bool(ends and following in (_SMALL_T, _SMALL_S))
+    if not traits & t.PATH:
+        return False
+    if byte >= 0xE0:
+        return bool(BYTE_TRAITS[data[at - 1]] & (t.PATH | t.ACCENT))
+    return bool(MARKS[byte] in (t.INK, t.INK | t.EQUALS, t.INK | t.SEMICOLON) and BYTE_TRAITS[following])
+
+
+@lean_inlined
+def _trimmed(data: Bytes, start: int, end: int, traits: int) -> tuple[int, int]:
+    """The end and traits of a token without the punctuation that follows it."""
+    last, seen, kept = start, 0, 0
+    for at in range(start, end):
+        seen |= BYTE_TRAITS[data[at]]
+        if BYTE_TRAITS[data[at]] & ALPHANUMERIC or data[at] == _SLASH:
+            last, kept = at, seen
+    return last + 1, kept | (traits & t.VOCABULARY)
+
+
+@lean_inlined
+def _wide_mark(data: Bytes, at: int, end: int) -> tuple[int, int]:
+    """The marks and size of a character that one byte does not settle, or of a wildcard."""
+    byte = int(data[at])
+    if byte < 0x80:
+        wildcard = byte == _LESS and at + 2 < end and data[at + 1] == _STAR and data[at + 2] == _MORE
+        return (STARTS_VALUE, 3) if wildcard else (t.INK | t.ANGLE, 1)
+    size = 2 + (byte >= 0xE0) + (byte >= 0xF0)
+    point = byte & (0x7F >> size)
+    for following in range(at + 1, at + size):
+        if following >= end or data[following] & 0xC0 != 0x80:
+            return t.INK, 1
+        point = point << 6 | data[following] & 0x3F
+    mark = int(WIDE_MARKS[point]) if point < len(WIDE_MARKS) else 0
+    return mark or STARTS_TOKEN, size
+
+
+@lean_inlined
+def _read_wide_token(data: Bytes, start: int, end: int, kind: int, token: t.Token) -> int:
+    """A wildcard, or a run of a script that may do without spaces: a digit or Latin letter ends it."""
+    at = start + 3 if data[start] == _LESS else start
+    while at < end and MARKS[data[at]] & MULTIBYTE:
+        mark, size = _wide_mark(data, at, end)
+        if mark != kind:
+            break
+        at += size
+    traits = t.OPAQUE | t.DIGIT if kind == STARTS_VALUE else t.KNOWN | t.WIDE | t.NOT_HEX
+    token.start, token.end, token.hash, token.traits = start, at, hash_of(data, start, at), traits
+    return at
+
+
+@lean_kernel
+def strip_escapes(data: Bytes, start: int, end: int, out: Bytes) -> int:
+    """Copy a line without a terminal's control sequences, such as colours, and return its new size."""
+    at, end, size = start, min(end, start + len(out)), 0
+    while at < end:
+        byte = data[at]
+        at += 1
+        if byte != _ESCAPE:
+            out[size] = byte
+            size += 1
+        elif at < end and data[at] == _BRACKET:
+            at += 1
+            while at < end and 0x20 <= data[at] < 0x40:
+                at += 1
+            at += at < end and 0x40 <= data[at] < 0x7F
+    return size
+
+
+@lean_inlined
+def next_line(data: Bytes, newline: int, end: int) -> int:
+    """Where the next line that is not indented starts; `newline` if a blank line or the end comes first."""
+    at = newline + 1
+    while at < end and data[at] in (_SPACE, _TAB):
+        while at < end and data[at] != _NEWLINE:
+            at += 1
+        at += 1
+    return newline if at >= end or data[at] in (_RETURN, _NEWLINE) else at

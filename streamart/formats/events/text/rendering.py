@@ -1,0 +1,108 @@
+"""Lines for people to read: only words and punctuation, with a wildcard for all else."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from functools import reduce
+
+import numpy as np
+
+from streamart.engine.arrays import Bytes
+from streamart.engine.jit import lean_inlined, lean_kernel
+from streamart.formats.decoder import MAX_EXAMPLE_CHARS, WILDCARD
+from streamart.formats.events.text import tokens as t
+from streamart.formats.events.text.lexer import next_line
+
+_MAX_EXAMPLES = 5
+_MAX_NESTING = 6
+_MAX_BYTES = 4 * MAX_EXAMPLE_CHARS + 4  # enough to be cut, in any script
+_WILDCARD = tuple(WILDCARD.encode())
+_OPENERS = tuple(b"([{\"'`")
+_SIGNS = tuple(b"-+_")
+_NEWLINE, _SPACE = b"\n "
+_NESTING = t.OPEN | t.CLOSE | t.QUOTE | t.UNQUOTE | t.ANGLE
+# A wildcard, and all that follows it but holds no word: 1.5, -2 [3] "x"
+_WILDCARDS = re.compile(r"""<\*>(?:[-+,.:;|/\\@#$%&=*~_ ]*(?:<\*>|[(\[{<]<\*>[)\]}>]|(["'])<\*>\1))+""")
+_PARTS = re.compile(r"<\*>|\w+(?:[-.']\w+)*|.")
+
+
+def masked(line: Bytes, tokens: t.Tokens) -> str:
+    """`tokens` ends with the closing row."""
+    out = np.empty(_MAX_BYTES, np.uint8)
+    return _tidy(out[: _write_masked(line, tokens, out)].tobytes().decode(errors="replace"))
+
+
+@lean_kernel
+def _write_masked(line: Bytes, tokens: t.Tokens, out: Bytes) -> int:
+    count = len(tokens) - 1
+    first = 0
+    while first < count and tokens[first].role in (t.HEADER, t.CONTEXT):
+        first += 1
+    # Of the punctuation before the message, only opening brackets and quotes belong to it.
+    at = tokens[first].start if count else 0
+    while at and line[at - 1] in _OPENERS:
+        at -= 1
+
+    size, hiding = 0, False
+    for row in range(first, count + 1):
+        token = tokens[row]
+        hidden = row < count and token.role not in (t.HINT, t.WORD, t.KEY)
+        if not (hidden and hiding and not token.before & _NESTING):
+            size = _copy(line, at, token.start, out, size)
+            if hidden:
+                while size and out[size - 1] in _SIGNS:
+                    size -= 1
+                for byte in _WILDCARD:
+                    size = _put(byte, out, size)
+            else:
+                size = _copy(line, token.start, token.end, out, size)
+        at, hiding = token.end, hidden
+    return size
+
+
+@lean_inlined
+def _copy(line: Bytes, at: int, end: int, out: Bytes, size: int) -> int:
+    """Without the indented lines, which the lexer skips."""
+    while at < end:
+        byte = line[at]
+        size = _put(max(byte, _SPACE), out, size)
+        at = max(at + 1, next_line(line, at, len(line))) if byte == _NEWLINE else at + 1
+    return size
+
+
+@lean_inlined
+def _put(byte: int, out: Bytes, size: int) -> int:
+    if size == len(out) or (size and byte == _SPACE and out[size - 1] == _SPACE):
+        return size
+    out[size] = byte
+    return size + 1
+
+
+def common(examples: Sequence[str]) -> str:
+    return reduce(_merged, examples[:_MAX_EXAMPLES]) if examples else ""
+
+
+def _merged(first: str, second: str) -> str:
+    if first == second:
+        return first
+    ours, theirs = _PARTS.findall(first), _PARTS.findall(second)
+    pieces = []
+    matcher = SequenceMatcher(None, [part.lower() for part in ours], [part.lower() for part in theirs], False)
+    for change, start, end, their_start, their_end in matcher.get_opcodes():
+        text, other = "".join(ours[start:end]), "".join(theirs[their_start:their_end])
+        if change != "equal" and re.search(r"\w|<\*>", text + other):
+            longer = text or other
+            text = " " * longer.startswith(" ") + WILDCARD + " " * longer.endswith(" ")
+        pieces.append(text)
+    return _tidy("".join(pieces))
+
+
+def _tidy(text: str) -> str:
+    if not text.isprintable():
+        text = "".join(each if each.isprintable() else " " for each in text)
+    text = " ".join(text.split())
+    for _ in range(_MAX_NESTING):
+        text, collapsed = _WILDCARDS.subn(WILDCARD, text)
+        if not collapsed:
+            break
+    return text if len(text) <= MAX_EXAMPLE_CHARS else text[: MAX_EXAMPLE_CHARS - 1].rstrip("<*") + "…"

@@ -1,0 +1,1 @@
+"""A file or a pipe as batches of records."""

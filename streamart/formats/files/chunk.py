@@ -1,0 +1,23 @@
+"""A piece of an input file."""
+
+from typing import NamedTuple
+
+from streamart.engine.arrays import Ints, words_for
+from streamart.formats.decoder import Rejection
+from streamart.formats.encoding import Encoding
+from streamart.records.columns import Records
+
+# Short lines decode to far more than they take in the file.
+_MAX_ROWS = 2**15
+_MAX_DECODED_WORDS = 2**22
+
+
+class Chunk(NamedTuple):
+    records: Records  # `offset` is the record's number from 0: bad records count, blank lines do not
+    lines: Ints  # where each record starts, from 1
+    rejected: dict[int, Rejection]  # rows that could not be read; their value is null
+    bytes_read: int  # of the whole stream so far
+
+
+def rows_per_chunk(encoding: Encoding) -> int:
+    return min(_MAX_ROWS, _MAX_DECODED_WORDS // words_for(encoding.width))

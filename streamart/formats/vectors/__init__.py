@@ -1,0 +1,1 @@
+"""The formats whose values already are bits: `vector` and `packed`."""

@@ -1,0 +1,124 @@
+"""Why an event gets its category, in the terms of its own tokens or fields."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamart.engine.arrays import NO_LABEL, Words
+from streamart.engine.bits import set_bits
+from streamart.engine.rules.rule import MATCH_SCALE, NO_CATEGORY
+from streamart.errors import StreamartError
+from streamart.formats.decoder import Decoder, Feature
+from streamart.inspection.catalog import entries
+from streamart.model.fold import Model
+from streamart.records.columns import Records, Spans
+
+# Under `stable` the oldest passing category wins, which need not be among the very nearest.
+CANDIDATES = 64
+MOVERS = 8
+
+
+@dataclass(frozen=True)
+class Comparison:
+    category: int
+    name: str | None
+    pattern: str
+    match: float
+    passes: bool
+    shared: list[str]
+    missing: list[str]  # in the category, not in the event
+    extra: list[str]  # in the event, not in the category
+
+
+@dataclass(frozen=True)
+class GateReasons:
+    open: bool
+    trained: bool
+    score: float
+    bias: float
+    movers: list[tuple[str, float]]  # the strongest first
+
+
+@dataclass(frozen=True)
+class Explanation:
+    category: int | None
+    vigilance: float
+    has_bits: bool
+    variables: list[str]  # parts that take no part in matching
+    winner: Comparison | None
+    runner_up: Comparison | None  # without a winner, the nearest
+    gate: GateReasons
+
+
+def explain(model: Model, decoder: Decoder, value: bytes) -> Explanation:
+    events = decoder.decode(Records.of(Spans.of([value])))
+    if events.rejected:
+        raise StreamartError(f"This event would be a dead letter: {events.rejected[0].message}")
+    bits, features = events.bits, decoder.features(value)
+    found = model.rule.match(bits)
+    chosen = int(found.category[0])
+    ids, matches, templates = model.rule.ranking(bits, CANDIDATES)
+
+    def compared(category: int, match: int, template: Words) -> Comparison:
+        return _compare(model, decoder, features, category, match / MATCH_SCALE, template)
+
+    winner = None
+    if chosen != NO_CATEGORY:
+        nearest = templates[ids == chosen] if chosen in ids else model.rule.templates(found.category)
+        winner = compared(chosen, int(found.match[0]), nearest[0])
+    others = np.flatnonzero((model.curation.resolve(ids) != model.curation.chain(chosen)[-1]) & (matches > 0))
+    runner_up = next((compared(int(ids[row]), int(matches[row]), templates[row]) for row in others), None)
+    return Explanation(
+        category=winner.category if winner else None,
+        vigilance=model.spec.vigilance,
+        has_bits=bool(bits.any()),
+        variables=[feature.text for feature in features if not feature.bits],
+        winner=winner,
+        runner_up=runner_up,
+        gate=_gate_reasons(model, bits, features),
+    )
+
+
+def _compare(
+    model: Model, decoder: Decoder, features: list[Feature], category: int, match: float, template: Words
+) -> Comparison:
+    in_template = set(set_bits(template).tolist())
+    absent = in_template.difference(bit for feature in features for bit in feature.bits)
+    if not model.spec.description.hashed:
+        theirs = [Feature(f"bit {bit}", (bit,)) for bit in sorted(absent)]
+    else:
+        # Bits are hashes, so only the category's examples can say what they stand for.
+        examples = model.categories.examples.get(category, [])
+        theirs = [feature for example in examples for feature in decoder.features(example.masked.encode())]
+    missing = [text for text, bits in theirs if in_template.issuperset(bits) and absent.intersection(bits)]
+    known = {text for text, _ in theirs}
+
+    def shared(feature: Feature) -> bool:
+        by_chance = len(feature.bits) == 1 and model.spec.description.hashed and feature.text not in known
+        return in_template.issuperset(feature.bits) and not (by_chance and bool(known))
+
+    own, shown = entries(model, decoder, np.array([category, model.curation.chain(category)[-1]]))
+    return Comparison(
+        category=shown.id,
+        name=shown.name,
+        pattern=own.pattern,
+        match=match,
+        passes=match >= model.spec.vigilance,
+        shared=[feature.text for feature in features if feature.bits and shared(feature)],
+        missing=list(dict.fromkeys(missing)),
+        extra=[feature.text for feature in features if not shared(feature)],
+    )
+
+
+def _gate_reasons(model: Model, bits: Words, features: list[Feature]) -> GateReasons:
+    gate = model.gate
+    score, is_open = gate.run(bits, np.array([NO_LABEL], np.int8))
+    weights = {text: int(gate.weights[list(set(own))].sum()) / gate.scale for text, own in features if own}
+    movers = sorted(((text, weight) for text, weight in weights.items() if weight), key=lambda m: -abs(m[1]))
+    return GateReasons(
+        bool(is_open[0]),
+        gate.labels_seen > 0,
+        int(score[0]) / gate.scale,
+        gate.bias / gate.scale,
+        movers[:MOVERS],
+    )

@@ -1,0 +1,1 @@
+"""kafka-python's clients: their settings, their errors and their private parts."""

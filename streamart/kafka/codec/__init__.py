@@ -1,0 +1,1 @@
+"""Kafka's record batches to columns and back."""

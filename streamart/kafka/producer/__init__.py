@@ -1,0 +1,1 @@
+"""Transactions, and plain writes for `streamart send`."""

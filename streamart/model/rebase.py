@@ -1,0 +1,69 @@
+"""Moves a model to another journal. Each function takes over the model that it is given."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from streamart.engine.rules.registry import make_rule
+from streamart.model.categories import NEVER
+from streamart.model.curation import Curation
+from streamart.model.fold import Model
+from streamart.model.journal import NO_SPACE, Numbering
+from streamart.model.outbox import Outbox
+from streamart.model.replay import UNCLAIMED
+from streamart.model.snapshot import lineage_of
+
+
+def as_baseline(model: Model) -> Model:
+    """What the model has learned, without its past, for use on another stream."""
+    categories = model.categories
+    categories.taught[:] = np.maximum(categories.taught, categories.events)
+    categories.events[:] = 0
+    categories.first_seen[:] = categories.last_seen[:] = NEVER
+    return replace(
+        model, lineage=lineage_of(model), space=NO_SPACE, accepted=0, rejected=0, progress={}, outbox=Outbox()
+    )
+
+
+def as_successor(model: Model, published: int | None) -> Model:
+    """The model as it replaces a group's. If it is that very model, `published` of its events are out."""
+    waiting = [] if published is None else model.outbox.after(published, model.outbox.total)
+    return replace(
+        model,
+        lineage=lineage_of(model) if model.lineage is None else model.lineage,
+        outbox=Outbox(0, waiting),
+    )
+
+
+def shift_for(model: Model, numbering: Numbering) -> int:
+    """A model that was numbered elsewhere moves above the group's ids, which mean other things."""
+    return 0 if model.space == numbering.space else numbering.next_id
+
+
+def for_new_journal(model: Model, model_id: str, numbering: Numbering) -> Model:
+    """The model as it stands right after the journal's genesis."""
+    if shift := shift_for(model, numbering):
+        _shift_ids(model, shift)
+    model.rule.next_id = max(model.rule.next_id, numbering.next_id)
+    # Positions of the old journal become negative, which keeps their order.
+    model.categories.touched[:] -= model.position
+    for progress in model.progress.values():
+        progress.claim = UNCLAIMED
+    space = numbering.space if shift else model.space or numbering.space
+    return replace(model, id=model_id, space=space, position=1, changes=0)
+
+
+def _shift_ids(model: Model, shift: int) -> None:
+    state, spec, curation = model.rule.state(), model.spec, model.curation
+    model.rule = make_rule(spec.learning, spec.width, spec.vigilance)
+    model.rule.restore(state | {name: state[name] + shift for name in ("ids", "next_id")})
+    model.categories.ids[:] += shift
+    model.categories.examples = {
+        category + shift: held for category, held in model.categories.examples.items()
+    }
+    model.curation = Curation(
+        {category + shift: tag for category, tag in curation.tags.items()},
+        [category + shift for category in curation.pinned],
+        {source + shift: target + shift for source, target in curation.merged.items()},
+    )
+    model.progress = {}

@@ -1,0 +1,1 @@
+"""What goes out: assignments and dead letters as bytes, and text for terminals."""

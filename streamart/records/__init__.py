@@ -1,0 +1,1 @@
+"""Kafka's records as columns, with their headers and partitions."""

@@ -1,0 +1,97 @@
+"""Finds the model that a journal holds, or starts one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from streamart.errors import DamagedError, Interrupted, StreamartError
+from streamart.log.interface import ModelTopic, Trimmed
+from streamart.model.fold import Model, genesis_of
+from streamart.model.journal import Genesis, Numbering, Record, decode_record, encode_record
+from streamart.model.rebase import for_new_journal
+from streamart.model.spec import Spec
+from streamart.store.checkpoints import Checkpoints
+from streamart.store.snapshots import Snapshots, read_through
+
+WAY_OUT = (
+    "Stop the workers, then run `streamart model restore FILE` with a backup or a checkpoint, "
+    "or `streamart model reset` to start a new model."
+)
+
+
+class ModelLost(StreamartError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause}. {WAY_OUT}")
+
+
+def read_record(journal: ModelTopic, offset: int, value: bytes) -> tuple[str, Record] | None:
+    try:
+        return decode_record(value)
+    except DamagedError as error:
+        raise ModelLost(f"Record {offset} of {journal.name} is damaged: {error}") from error
+
+
+@dataclass(frozen=True)
+class Store:
+    """The places where a group's model is kept."""
+
+    journal: ModelTopic
+    snapshots: Snapshots
+    checkpoints: Checkpoints | None = None
+
+    def found(
+        self, model_id: str, spec: Spec, numbering: Numbering, initial: Model | None = None
+    ) -> Numbering:
+        """Try to start the journal. Of several workers that do, the one at offset 0 wins."""
+        if initial is not None:
+            initial = for_new_journal(initial, model_id, numbering)
+            numbering = initial.numbering
+            self.snapshots.write(initial)
+        genesis = genesis_of(spec, numbering, None if initial is None else initial.lineage)
+        self.journal.append(encode_record(model_id, genesis))
+        return numbering
+
+    def load(self, at_most: int | None = None) -> Model | None:
+        """The latest stored model that the journal continues. None if the journal was never started."""
+        start, end = self.journal.bounds()
+        if end == 0:
+            return None
+        model_id, first = self._first_record(start, end)
+        if start == 0 and not isinstance(first, Genesis):
+            raise ModelLost(f"{self.journal.name} does not begin with a streamart model")
+        candidates = []
+        for models in self._copies(model_id):
+            usable = (model for model in models if at_most is None or model.position <= at_most)
+            if model := next((model for model in usable if self._continues(model, start)), None):
+                candidates.append(model)
+        if candidates:
+            return max(candidates, key=lambda model: model.position)
+        if start == 0 and model_id and isinstance(first, Genesis) and first.lineage is None:
+            return Model.begin(model_id, first)
+        if self.journal.bounds()[0] > min(start, at_most or start):
+            raise Interrupted("the journal was trimmed while the model was loaded")
+        raise ModelLost(f"{self.journal.name} starts at offset {start}, and no snapshot leads up to it")
+
+    def _copies(self, model_id: str | None) -> Iterator[Iterator[Model]]:
+        if self.checkpoints:
+            yield self.checkpoints.models(model_id)
+        yield self.snapshots.models(self.snapshots.stored(model_id))
+
+    def _continues(self, model: Model, start: int) -> bool:
+        end = self.journal.bounds()[1]
+        if model.position > end:
+            raise ModelLost(
+                f"{self.journal.name} ends at offset {end}, but the model had reached {model.position}, "
+                "so the journal has lost records"
+            )
+        return model.position >= start
+
+    def _first_record(self, start: int, end: int) -> tuple[str | None, Record | None]:
+        try:
+            for offset, value in read_through(self.journal, start, end):
+                model_id, record = read_record(self.journal, offset, value) or (None, None)
+                # A later genesis is that of a worker who lost the race to start the journal.
+                if offset == 0 or not isinstance(record, Genesis | None):
+                    return model_id, record
+        except Trimmed as error:
+            raise Interrupted("the journal was trimmed while the model was loaded") from error
+        return None, None

@@ -1,0 +1,1 @@
+"""The steps that one batch goes through, from decoding to its counts."""

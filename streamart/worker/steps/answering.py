@@ -1,0 +1,114 @@
+"""Answers a batch: from the model where that is final, and through the journal where it is not."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamart.engine.arrays import NO_LABEL, Flags, Ints
+from streamart.errors import Interrupted
+from streamart.model.answers import Answers
+from streamart.store.follower import Follower
+from streamart.worker.steps.batch import Batch, Sampler
+from streamart.worker.steps.lessons import Leases, largest_round, pack_round
+
+FIRST_ROUND = 256
+
+
+@dataclass
+class Answerer:
+    follower: Follower
+    sampler: Sampler
+    frozen: bool = False
+    lessons: int = 0  # sent so far
+
+    def answer(self, batch: Batch, leases: Leases) -> Answers:
+        """With one worker, the answers of plain sequential learning, however the stream is cut."""
+        model = self.follower.model
+        found = model.rule.match(batch.bits)
+        labels = np.full_like(batch.labels, NO_LABEL) if self.frozen else batch.labels.copy()
+        pending = ~found.settled & (not self.frozen)
+        recalled = list(self._recall(batch))
+        for rows, _ in recalled:
+            labels[rows], pending[rows] = NO_LABEL, False
+        labelled = labels != NO_LABEL
+
+        # A copy of the gate learns this batch's labels in step, so that each other event is scored as of
+        # its own place in the stream. Lessons get their scores from the fold.
+        if labelled.all():
+            score, is_open = np.zeros(len(batch), np.int64), np.ones(len(batch), bool)
+        else:
+            score, is_open = (model.gate.copy() if labelled.any() else model.gate).run(batch.bits, labels)
+        answers = Answers(found.category, np.zeros(len(batch), bool), found.match, is_open, score)
+        for rows, kept in recalled:
+            answers.put(rows, kept)
+        self._teach(batch, np.flatnonzero(pending | labelled), labelled, answers, leases)
+        return self._merged(answers)
+
+    def train(self, feedback: Batch, leases: Leases) -> Flags:
+        """Teach the gate alone. Returns what it said of each record before it learned from it."""
+        if self.frozen:
+            return self.follower.model.gate.run(feedback.bits, np.full_like(feedback.labels, NO_LABEL))[1]
+        predictions = np.empty(len(feedback), bool)
+        rows = np.arange(len(feedback))
+        while len(rows):
+            sent, answers = self._send(feedback, rows[: self._largest_round()], None, leases)
+            predictions[sent], rows = answers.gate, rows[len(sent) :]
+        return predictions
+
+    def _recall(self, batch: Batch) -> Iterator[tuple[Ints, Answers]]:
+        for partition, start, stop, _ in batch.runs:
+            progress = self.follower.model.progress.get(partition)
+            if progress and (kept := progress.recall(batch.records.offset[start:stop])):
+                yield start + kept[0], kept[1]
+
+    def _largest_round(self) -> int:
+        return largest_round(self.follower.model.spec.width, self.follower.journal.max_record_bytes)
+
+    def _teach(self, batch: Batch, pending: Ints, labelled: Flags, answers: Answers, leases: Leases) -> None:
+        """Rounds double, so that a burst of one new kind costs few lessons and a cold start few trips."""
+        size, unsettled = FIRST_ROUND, pending
+        while len(unsettled):
+            rows = unsettled[: min(size, self._largest_round())]
+            sent, taught = self._send(batch, rows, answers.category, leases)
+            answers.put(sent, taught)
+            size = min(2 * size, self._largest_round())
+            pending = pending[np.searchsorted(pending, sent[-1], "right") :]
+            unsettled, pending = self._settle(batch, pending, labelled, answers, size)
+
+    def _settle(
+        self, batch: Batch, pending: Ints, labelled: Flags, answers: Answers, size: int
+    ) -> tuple[Ints, Ints]:
+        """Match again, but only until the next round is full: the rest will meet a newer model anyway.
+
+        Returns that round, and all that is still pending, the round included.
+        """
+        unsettled, checked = pending[:0], 0
+        while len(unsettled) < size and checked < len(pending):
+            rows = pending[checked : checked + max(size, checked)]
+            found = self.follower.model.rule.match(batch.bits[rows])
+            answers.category[rows], answers.match[rows] = found.category, found.match
+            unsettled = np.concatenate([unsettled, rows[~found.settled | labelled[rows]]])
+            checked += len(rows)
+        return unsettled, np.concatenate([unsettled, pending[checked:]])
+
+    def _send(
+        self, batch: Batch, rows: Ints, categories: Ints | None, leases: Leases
+    ) -> tuple[Ints, Answers]:
+        """One round. Returns the rows that fitted in it, and the fold's answers to them."""
+        room = self.follower.journal.max_record_bytes
+        rows, lessons = pack_round(batch, rows, categories, leases, self.sampler, room)
+        outcome = self.follower.append(lessons)
+        if not isinstance(outcome, Answers):
+            raise Interrupted("another worker has claimed a partition of this one")
+        self.lessons += len(rows)
+        return rows, outcome
+
+    def _merged(self, answers: Answers) -> Answers:
+        curation = self.follower.model.curation
+        if not curation.merged:
+            return answers
+        # A founder keeps its own id, or the category merged into would be novel a second time.
+        return answers._replace(
+            category=np.where(answers.novel, answers.category, curation.resolve(answers.category))
+        )

@@ -1,0 +1,65 @@
+"""Keeps a worker with the wrong settings from turning a whole topic into dead letters."""
+
+from collections import Counter
+
+from streamart.errors import SettingsError
+from streamart.formats.decoder import Rejection
+from streamart.log.interface import Poll
+from streamart.model.spec import Spec
+
+# Rejections are held back while more follow this closely, so that a stop leaves nothing committed.
+QUIET_SECONDS = 3.0
+MAX_HELD_BYTES = 64 * 2**20
+
+_LIKELY_WRONG = {
+    "width": "--width (now {width}) or --format (now {format})",
+    "range": "--width (now {width})",
+    "label": "--label-field (now {label_field}), or a missing --positive",
+    "null": "--input-topic",
+    "size": "--input-topic",
+}
+
+
+class RejectLimit:
+    """Watches the first records of a model that has never accepted one."""
+
+    def __init__(self, spec: Spec, limit: int) -> None:
+        self._spec, self._limit = spec, limit
+        self.passed = limit == 0
+        self._committed = 0
+        self.forget_held()
+
+    def forget_held(self) -> None:
+        self._held: list[Rejection] = []
+        self._held_bytes = 0
+        self._last_held = 0.0
+
+    def watch(self, poll: Poll, rejected: dict[int, Rejection], now: float) -> None:
+        """Raises at the limit, and has passed at the first accepted record."""
+        leading = next((row for row in range(len(poll.records)) if row not in rejected), len(poll.records))
+        self._held += [rejected[row] for row in range(min(leading, self._limit))]
+        if self._committed + len(self._held) >= self._limit:
+            raise SettingsError(self._verdict())
+        self.passed = leading < len(poll.records)
+        if leading:
+            self._last_held = now
+            self._held_bytes += poll.records.values.data.nbytes
+
+    def holds(self, now: float) -> bool:
+        """Whether to keep the dead letters back for now."""
+        if self.passed or not self._held:
+            return False
+        if now - self._last_held < QUIET_SECONDS and self._held_bytes < MAX_HELD_BYTES:
+            return True
+        self._committed += len(self._held)
+        self.forget_held()
+        return False
+
+    def _verdict(self) -> str:
+        cause = Counter(rejection.cause for rejection in self._held).most_common(1)[0][0]
+        typical = next(rejection for rejection in self._held if rejection.cause == cause)
+        suspect = _LIKELY_WRONG.get(cause, "--format (now {format})").format(**self._spec.model_dump())
+        return (
+            f"The first {self._limit:,} records were all rejected ({typical.message.rstrip('.')}), so the "
+            f"likely wrong setting is {suspect}; if the settings are right, pass --reject-limit 0."
+        )

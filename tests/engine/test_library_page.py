@@ -1,8 +1,0 @@
-import doctest
-from pathlib import Path
-
-
-def test_the_examples_in_the_manual_run():
-    result = doctest.testfile(str(Path(__file__).parents[2] / "docs" / "library.md"), module_relative=False)
-    assert result.attempted
-    assert not result.failed
