@@ -1,17 +1,23 @@
 """A broker for tests, and confluent-kafka as a client that shares no code with the worker."""
 
+import atexit
 import socket
+import subprocess
+import tempfile
 import time
 import uuid
 from contextlib import ExitStack, closing, contextmanager
+from functools import cache
+from pathlib import Path
 
 import pytest
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
 
 from streamart.demo.broker import LocalCluster
-from streamart.demo.jars import MissingToolError
+from streamart.demo.jars import KAFKA_VERSION, MissingToolError, find_tool, kafka_jars
 
+VERSION = KAFKA_VERSION  # --kafka changes it
 QUICK = {
     "auto.create.topics.enable": "false",
     "group.initial.rebalance.delay.ms": 0,
@@ -25,12 +31,25 @@ QUICK = {
 }
 
 
+@cache
+def compiled_plugins():
+    """The folder of the classes in kafka/plugins, which make a broker act like a managed service."""
+    folder = tempfile.TemporaryDirectory(prefix="streamart-plugins-")
+    atexit.register(folder.cleanup)
+    sources = Path(__file__).with_name("kafka").glob("plugins/*.java")
+    javac = find_tool("javac", "a Java compiler")
+    subprocess.run([javac, "-proc:none", "-cp", f"{kafka_jars()}/*", "-d", folder.name, *sources], check=True)
+    return Path(folder.name)
+
+
 @contextmanager
-def local_cluster(nodes=1, settings=None, listeners=None):
+def local_cluster(nodes=1, settings=None, listeners=None, version=None, plugins=False):
     """A cluster with short timeouts. Skips the test if Java or Maven is missing."""
     with ExitStack() as stack:
         try:
-            cluster = stack.enter_context(LocalCluster(nodes, QUICK | (settings or {}), listeners))
+            classes = compiled_plugins() if plugins else None
+            cluster = LocalCluster(nodes, QUICK | (settings or {}), listeners, version or VERSION, classes)
+            stack.enter_context(cluster)
         except MissingToolError as error:
             pytest.skip(str(error))
         yield cluster
@@ -54,6 +73,15 @@ def create_topic(servers, topic, partitions=1, config=None, replicas=-1):
     client = admin(servers)
     client.create_topics([NewTopic(topic, partitions, replicas, config=config or {})])[topic].result(30)
     wait_until(lambda: topic in client.list_topics(timeout=30).topics)
+
+
+def alter_topic(servers, topic, config):
+    client, change = admin(servers), AlterConfigOpType.SET
+    entries = [ConfigEntry(name, str(value), incremental_operation=change) for name, value in config.items()]
+    for done in client.incremental_alter_configs(
+        [ConfigResource("topic", topic, incremental_configs=entries)]
+    ).values():
+        done.result(30)
 
 
 def produce(servers, topic, records, config=None):

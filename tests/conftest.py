@@ -3,7 +3,27 @@ import uuid
 
 import pytest
 
+from tests import clients
 from tests.clients import local_cluster
+
+# What starts a broker, a browser or a server.
+SLOW_FIXTURES = {"kafka", "broker", "page", "image", "stack"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kafka", metavar="VERSION", help="the release of Apache Kafka to test on")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: starts a broker or a browser, or compiles the kernels anew")
+    clients.VERSION = config.getoption("--kafka") or clients.VERSION
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(getattr(item, "fixturenames", ())):
+            item.add_marker("slow")
 
 
 @pytest.fixture(scope="session")

@@ -83,6 +83,16 @@ groups:
           summary: A group has no worker
           description: No worker of group {{ $labels.group }} is both ready and within Prometheus's reach.
 
+      - alert: StreamartStuck
+        expr: |
+          max by (job, group, topic, partition) (
+            streamart_paused_partition * on (job, instance) group_left (group) instance:streamart_group:info)
+        for: 1m
+        labels: {severity: critical, reason: unreadable_batch}
+        annotations:
+          summary: A partition is paused at a batch that cannot be read
+          description: Group {{ $labels.group }} reads nothing more of partition {{ $labels.partition }} of topic {{ $labels.topic }}.
+
       - alert: StreamartLagGrowing
         expr: |
           group:streamart_input_lag_records:sum > 10000

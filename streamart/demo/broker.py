@@ -1,10 +1,12 @@
 """A throwaway Apache Kafka cluster on loopback, for the demo, the tests and the benchmarks."""
 
 import base64
+import os
 import random
 import re
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 import uuid
@@ -13,7 +15,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
-from streamart.demo.jars import find_tool, kafka_jars
+from streamart.demo.jars import KAFKA_VERSION, find_tool, kafka_jars
 from streamart.errors import StreamartError
 
 HOST = "127.0.0.1"
@@ -34,6 +36,7 @@ class LocalCluster:
     """Nodes are numbered from 1; each is a broker and a KRaft controller. Leaving the context deletes all.
 
     `settings` are broker properties. `listeners` adds listeners, as a name and a security protocol each.
+    `plugins` is a folder of Java classes that the settings may name.
     """
 
     def __init__(
@@ -41,14 +44,19 @@ class LocalCluster:
         nodes: int = 1,
         settings: Mapping[str, object] | None = None,
         listeners: Mapping[str, str] | None = None,
+        version: str = KAFKA_VERSION,
+        plugins: Path | None = None,
     ) -> None:
+        self._version, self._plugins = version, plugins
         self.nodes = range(1, nodes + 1)
         self._settings = settings or {}
         self._protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **(listeners or {})}
         self._running: dict[int, _Process] = {}
 
     def __enter__(self) -> Self:
-        self._java = [find_tool("java", "Java 17 or later"), *_JAVA_OPTIONS, "-cp", f"{kafka_jars()}/*"]
+        java = find_tool("java", "Java 17 or later")
+        classes = [kafka_jars(self._version) / "*", *filter(None, [self._plugins])]
+        self._java = [java, *_JAVA_OPTIONS, "-cp", os.pathsep.join(map(str, classes))]
         ports = _free_ports()
         self._ports = {(node, name): next(ports) for node in self.nodes for name in self._protocols}
         with ExitStack() as cleanup:
@@ -90,6 +98,9 @@ class LocalCluster:
     def kill(self, node: int) -> None:
         self._running.pop(node).end(grace=0)
 
+    def data_folder(self, node: int) -> Path:
+        return self._folder / f"data-{node}"
+
     def _kill_all(self) -> None:
         for node in list(self._running):
             self.kill(node)
@@ -112,10 +123,13 @@ class LocalCluster:
             "node.id": node,
             "controller.quorum.voters": ",".join(f"{n}@{self._address(n, 'CONTROLLER')}" for n in self.nodes),
             "controller.listener.names": "CONTROLLER",
+            "advertised.listeners": ",".join(
+                f"{name}://{self._address(node, name)}" for name in self._protocols if name != "CONTROLLER"
+            ),
             "inter.broker.listener.name": "PLAINTEXT",
             "listeners": ",".join(f"{name}://{self._address(node, name)}" for name in self._protocols),
             "listener.security.protocol.map": ",".join(map(":".join, self._protocols.items())),
-            "log.dirs": self._folder / f"data-{node}",
+            "log.dirs": self.data_folder(node).as_posix(),
             "log.cleaner.dedupe.buffer.size": 8 * 2**20,  # the default would take a quarter of the heap
             "default.replication.factor": replicas,
             "offsets.topic.replication.factor": replicas,
@@ -152,7 +166,7 @@ class _Process:
             )
         # The pipe closes when this process dies, even by SIGKILL.
         self._guard = subprocess.Popen(
-            ["sh", "-c", f"read line; kill -9 {self._child.pid}"],
+            [sys.executable, "-Sc", f"import os, sys; sys.stdin.read(); os.kill({self._child.pid}, 9)"],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

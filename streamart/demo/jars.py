@@ -1,22 +1,23 @@
 """Apache Kafka's jars, fetched once with Maven into the user's cache folder."""
 
-import fcntl
 import os
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
+from filelock import FileLock
+
 from streamart.errors import StreamartError
 
 KAFKA_VERSION = "4.4.0"
 
-_POM = f"""<project>
+_POM = """<project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>streamart</groupId><artifactId>local-broker</artifactId><version>1</version>
   <dependencies>
     <dependency>
-      <groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>{KAFKA_VERSION}</version>
+      <groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>{version}</version>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version>
@@ -40,26 +41,25 @@ def find_tool(command: str, product: str) -> str:
     return path
 
 
-def kafka_jars() -> Path:
+def kafka_jars(version: str = KAFKA_VERSION) -> Path:
     """The folder that holds the jars. It appears whole or not at all."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "streamart"
-    jars = cache / f"kafka-{KAFKA_VERSION}"
+    jars = cache / f"kafka-{version}"
     if not jars.is_dir():
         maven = find_tool("mvn", "Maven to fetch Kafka once")
         cache.mkdir(parents=True, exist_ok=True)
         # Two runs of Maven at once can damage its own repository.
-        with (cache / "kafka.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with FileLock(cache / "kafka.lock"):
             if not jars.is_dir():
-                _fetch(maven, jars)
+                _fetch(maven, version, jars)
     return jars
 
 
-def _fetch(maven: str, jars: Path) -> None:
+def _fetch(maven: str, version: str, jars: Path) -> None:
     log = jars.parent / "maven.log"
     with tempfile.TemporaryDirectory(dir=jars.parent) as scratch, log.open("w") as output:
-        Path(scratch, "pom.xml").write_text(_POM)
+        Path(scratch, "pom.xml").write_text(_POM.format(version=version))
         command = [maven, "--batch-mode", "dependency:copy-dependencies", "-DoutputDirectory=jars"]
         if subprocess.run(command, cwd=scratch, stdout=output, stderr=output).returncode:
-            raise StreamartError(f"Maven could not fetch Kafka {KAFKA_VERSION}; its output is in {log}.")
+            raise StreamartError(f"Maven could not fetch Kafka {version}; its output is in {log}.")
         Path(scratch, "jars").rename(jars)

@@ -1,21 +1,27 @@
 """Tries all that a worker will need of a cluster, and changes nothing."""
 
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Literal, NamedTuple
 
+import numpy as np
 from kafka import errors
 from kafka.protocol.metadata import CoordinatorType, FindCoordinatorRequest
 
 from streamart.errors import Interrupted, SettingsError, StreamartError
+from streamart.formats.decoder import NULL_VALUE
 from streamart.formats.registry import decoder_for
 from streamart.kafka.admin.admin import Admin
 from streamart.kafka.admin.rights import topic_rights
 from streamart.kafka.admin.session import ADVERTISED_HINT, retry
 from streamart.kafka.client.config import Connection
+from streamart.kafka.client.failures import NEEDED_VERSION
 from streamart.kafka.client.probe import advertised, probe
-from streamart.kafka.dry_run import SAMPLE_RECORDS, dry_start, sample
+from streamart.kafka.dry_run import SAMPLE_RECORDS, dry_start, sample, unreadable_at
+from streamart.kafka.producer.timestamps import HEADER, TimeWindow
 from streamart.log.interface import Committed
+from streamart.records.columns import NULL, Records
 from streamart.records.partition import Partition
 from streamart.store.offset_metadata import parse_metadata
 from streamart.worker.job import Job
@@ -39,7 +45,7 @@ def check(connection: Connection, job: Job) -> Iterator[CheckResult]:
         admin = Admin(connection)
     except SettingsError:
         raise
-    except StreamartError as error:
+    except (StreamartError, Interrupted) as error:
         yield CheckResult("FIX", "connection", str(error))
         return
     with admin:
@@ -52,10 +58,15 @@ class _Checks:
     def __init__(self, connection: Connection, admin: Admin, job: Job) -> None:
         self._connection, self._admin, self._job, self._topics = connection, admin, job, job.topics
         self._failed: set[str] = set()
+        self._compacted: list[str] = []
+        self._windows: dict[str, TimeWindow] = {}
 
     def results(self) -> Iterator[CheckResult]:
         topics = self._topics
         yield self._try("connection", self._brokers)
+        yield self._try("version", self._version)
+        if "version" in self._failed:
+            return
         yield self._try("group", self._group)
         yield self._try("transactions", self._transactions)
         for name, rights in topic_rights(topics).items():
@@ -83,6 +94,10 @@ class _Checks:
             except Interrupted as error:
                 raise StreamartError(f"{error} {ADVERTISED_HINT}") from error
         return f"Reached {', '.join(broker.bootstrap_servers for broker in brokers)}."
+
+    def _version(self) -> str:
+        self._admin.require_supported()
+        return f"It is {NEEDED_VERSION}."
 
     def _group(self) -> str:
         group = self._topics.group
@@ -116,16 +131,20 @@ class _Checks:
         sized = not any(f"topic {each}" in self._failed for each in topics.subscribed)
         blueprint = admin.blueprints(topics, sized)[name]
         if not admin.describe([name]):
-            admin.create_topics({name: blueprint}, dry_run=True)
+            admin.create_topics({name: blueprint}, admin.brokers(topics), dry_run=True)
             return "Missing; a worker will create it."
         if name in (topics.journal, topics.snapshots):
-            admin.verify_model_topic(name)
+            if fault := admin.model_topic_faults(name) or admin.replication_fault(topics, name):
+                raise StreamartError(fault)
             return "May read, write and trim it; its settings keep a model safe."
-        if "compact" in admin.configs(name)["cleanup.policy"]:
+        if "compact" in (configs := admin.configs(name))["cleanup.policy"]:
+            self._compacted.append(name)
             return _Note("It is compacted, so Kafka refuses records without a key and drops older ones.")
         wanted = int(blueprint.configs.get("max.message.bytes", 0))
         if sized and admin.max_message_bytes(name) < wanted:
             return _Note(f"To hold the input's largest records, it would need max.message.bytes={wanted}.")
+        if name != topics.category_events:
+            self._windows[name] = TimeWindow.of(configs)
         return "May write to it."
 
     def _model(self) -> str:
@@ -137,6 +156,7 @@ class _Checks:
     def _offsets(self, topic: str) -> str:
         offsets, topic_id = self._admin.group_offsets(self._topics.group), self._admin.info(topic).id
         waiting = 0
+        positions: dict[Partition, int] = {}
         for number, (first, end) in self._admin.partition_bounds(topic).items():
             offset, text = offsets.get((topic, number), Committed(first, ""))
             metadata = parse_metadata(text)
@@ -146,8 +166,11 @@ class _Checks:
                 fault = f"Partition {number} runs from offset {first} to {end}, but the group is at {offset}"
             else:
                 waiting += end - offset
+                positions |= {Partition(topic, number, topic_id): offset} if offset < end else {}
                 continue
             raise StreamartError(f"{fault}; stop the workers and run `streamart offsets repair`.")
+        for stream in unreadable_at(self._connection, positions) if positions else ():
+            raise StreamartError(f"{stream.fault()}; stop the workers and run `streamart offsets repair`.")
         return f"Offsets still to read: {waiting:,}."
 
     def _sample(self, topic: str) -> str:
@@ -161,11 +184,38 @@ class _Checks:
         if records is None:
             return _Note("It has no committed record to try.")
         rejected = decoder_for(spec).decode(records).rejected
+        self._require_keys(records, topic, list(rejected))
+        # Tombstones become dead letters whatever the settings are.
+        rejected = {row: reason for row, reason in rejected.items() if reason != NULL_VALUE}
+        count = max(1, int(np.count_nonzero(records.values.length != NULL)))
         read_as = f"--format {spec.format} --width {spec.width}"
         if not rejected:
-            return f"{len(records):,} of {len(records):,} recent records can be read with {read_as}."
+            return self._with_timestamps(
+                f"{count:,} of {count:,} recent records can be read with {read_as}.", records
+            )
         example = rejected[min(rejected)].message.rstrip(".")
-        text = f"{len(rejected):,} of {len(records):,} recent records would be dead letters ({example})"
-        if 2 * len(rejected) > len(records):
+        text = f"{len(rejected):,} of {count:,} recent records would be dead letters ({example})"
+        if 2 * len(rejected) > count:
             raise StreamartError(f"{text}; check the settings for reading them, now {read_as}.")
-        return _Note(f"{text}.")
+        return _Note(self._with_timestamps(f"{text}.", records))
+
+    def _require_keys(self, records: Records, topic: str, rejected: list[int]) -> None:
+        topics, keyless = self._topics, records.keys.length == NULL
+        reached = {topics.dead_letters} if keyless[rejected].any() else set()
+        if topic in topics.inputs and np.delete(keyless, rejected).any():
+            reached |= {topics.output, topics.gated or topics.output}
+        if refusing := [name for name in self._compacted if name in reached]:
+            raise StreamartError(
+                f"Its records have no key, so the compacted topic {refusing[0]} would refuse their results; "
+                "set that topic's cleanup.policy to delete."
+            )
+
+    def _with_timestamps(self, text: str, records: Records) -> str:
+        now = time.time_ns() // 10**6
+        for name, window in self._windows.items():
+            if window.fit(records, now) is not records:
+                return _Note(
+                    f"{text} Topic {name} would refuse or soon delete some of their timestamps, "
+                    f"so those results get the present time, and the original in the header {HEADER}."
+                )
+        return text

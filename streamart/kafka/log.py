@@ -1,10 +1,13 @@
 """The worker's `Log` on Kafka."""
 
+import logging
 import math
 import time
 import uuid
+from collections.abc import Iterable
 from concurrent.futures import Future
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from typing import cast
 
@@ -15,12 +18,14 @@ from streamart.kafka.admin.admin import Admin
 from streamart.kafka.client import clients
 from streamart.kafka.client.background import Deadline, attempt_all
 from streamart.kafka.client.config import Connection
-from streamart.kafka.codec.encoding import room_in
+from streamart.kafka.client.pacing import AdaptiveSize, Throttling
+from streamart.kafka.consumer.backlog import Stream
 from streamart.kafka.consumer.group import Group, Membership
 from streamart.kafka.consumer.reader import Habits, Reader
 from streamart.kafka.consumer.topology import Watched
 from streamart.kafka.model_topic import KafkaModelTopic
 from streamart.kafka.producer.committer import Committer
+from streamart.kafka.producer.destinations import Destinations
 from streamart.log.interface import Committed, ModelTopic, Poll, Transaction
 from streamart.log.topics import Topics
 from streamart.records.partition import Partition
@@ -29,11 +34,12 @@ MAX_POLL_ROWS = 2**17
 MIN_POLL_ROWS = 2**10
 _BYTES_PER_ROW = 128
 MAX_POLL_BYTES = MAX_POLL_ROWS * _BYTES_PER_ROW
-# Polls grow while the worker is back within this time, and shrink if it takes four times as long.
-_BRISK_SECONDS = 0.25
 # Between polls that bring records. Back to back, tiny transactions would take a core from the worker
 # and another from the brokers.
 _SPACING_SECONDS = 0.01
+# A quota lets ten seconds' worth through at once. At this pace, the poll that first runs into it holds
+# about two seconds' worth, and still fits in a transaction.
+_GROWTH = 1.25
 _SILENT_SECONDS = 6.0
 _CLOSE_SECONDS = 1.0
 
@@ -48,6 +54,8 @@ _CONSUMER = {
     "fetch_max_bytes": 8 * 2**20,
 }
 _REPAIR = "Stop the workers, run `streamart offsets repair`, then start them again."
+_SKIP = "To go on without that batch, stop the workers and run `streamart offsets repair`."
+logger = logging.getLogger(__name__)
 
 
 def _out_of_range(partition: Partition, position: int, first: int, end: int) -> Exception:
@@ -70,7 +78,10 @@ _HABITS = Habits(
 class KafkaLog:
     def __init__(self, connection: Connection, topics: Topics, instance_id: str | None = None) -> None:
         self._topics = topics
-        self._max_rows = 4 * MIN_POLL_ROWS
+        # On a large model or a slow link, a full poll would outlast a transaction's timeout or a SIGTERM.
+        self._rows = AdaptiveSize(4 * MIN_POLL_ROWS, MIN_POLL_ROWS, MAX_POLL_ROWS, brisk=0.25, growth=_GROWTH)
+        self._throttling = Throttling()
+        self._paused: set[Stream] = set()
         self._polled_at, self._was_full = time.monotonic(), False
         self._next_due = Deadline(0)
         self._closed = False
@@ -78,8 +89,8 @@ class KafkaLog:
             self._admin = undo.enter_context(Admin(connection))
             self._admin.prepare(topics)
             self._model_topics = []
-            for name in (topics.journal, topics.snapshots):
-                self._model_topics.append(KafkaModelTopic(connection, name, self._admin))
+            for name in (topics.journal, topics.snapshots, topics.journal):
+                self._model_topics.append(KafkaModelTopic(connection, name, self._admin, self._throttling))
                 undo.callback(self._model_topics[-1].close)
             self._consumer = clients.consumer(
                 connection, group_id=topics.group, group_instance_id=instance_id, **_CONSUMER
@@ -89,6 +100,7 @@ class KafkaLog:
             undo.pop_all()
         self.journal: ModelTopic = self._model_topics[0]
         self.snapshots: ModelTopic = self._model_topics[1]
+        self.audited_journal: ModelTopic = self._model_topics[2]
 
     def _start(self, connection: Connection) -> None:
         topics = self._topics
@@ -97,7 +109,7 @@ class KafkaLog:
             for name in (topics.output, topics.gated, topics.dead_letters, topics.category_events)
             if name
         ]
-        self._max_message_bytes = {name: self._admin.max_message_bytes(name) for name in written}
+        self._destinations = Destinations(written, self._admin.configs)
         ids = self._admin.topic_ids([*topics.subscribed, *written])
         ways_out = dict.fromkeys(written, "Start the workers again.") | dict.fromkeys(
             topics.subscribed, _REPAIR
@@ -105,22 +117,26 @@ class KafkaLog:
         if missing := ways_out.keys() - ids.keys():
             raise Interrupted(f"Topic {min(missing)} is not known to every broker.")
         watched = {name: Watched(ids[name], way_out) for name, way_out in ways_out.items()}
-        self._reader = Reader(self._consumer, watched, _HABITS)
+        self._reader = Reader(self._consumer, watched, _HABITS, self._throttling)
         # A static member's successor has the same id, and so aborts its open transaction at once.
         worker = self._consumer.config["group_instance_id"] or uuid.uuid4().hex
-        self._committer = Committer(connection, f"{topics.group}-{worker}", self._max_message_bytes)
+        self._committer = Committer(
+            connection, f"{topics.group}-{worker}", self._destinations, self._throttling
+        )
         inputs = {name: ids[name] for name in topics.subscribed}
-        self._group = Group(self._consumer, self._reader, inputs, self._committer.settle)
+        self._group = Group(self._consumer, self._reader, inputs, self._committer.settle, self._admin, topics)
         self._reported = self._group.owned
 
     def max_record_bytes(self, topic: str) -> int:
-        return room_in(self._max_message_bytes[topic])
+        return self._destinations.max_record_bytes(topic)
 
     def group_offsets(self) -> dict[tuple[str, int], Committed]:
         return self._admin.group_offsets(self._topics.group)
 
     def poll(self, wait: float) -> Poll:
-        self._adjust_size()
+        self._rows.note(
+            time.monotonic() - self._polled_at, self._was_full and not self._committer.near_quota.left
+        )
         self._group.attend()
         deadline, reported = Deadline(wait), self._reported
         if pause := min(self._next_due.left, wait):
@@ -138,33 +154,37 @@ class KafkaLog:
             self._next_due = Deadline(_SPACING_SECONDS)
         elif not poll.gained:
             self._raise_if_silent()
-        return poll
+        return replace(poll, throttled=self._throttling.take())
 
     def _take(self) -> Poll:
         group = self._group
         with self._reader.changed:
             self._reported, streams, gained, group.gained = group.owned, group.streams, group.gained, {}
-        max_bytes = self._max_rows * _BYTES_PER_ROW
-        records, runs = self._reader.take(frozenset(streams.values()), self._max_rows, max_bytes)
-        self._was_full = len(records) == self._max_rows or len(records.values.data) >= max_bytes
+            primary, former, group.former_primaries = group.primary, group.former_primaries, []
+        max_bytes = self._rows.value * _BYTES_PER_ROW
+        records, runs = self._reader.take(frozenset(streams.values()), self._rows.value, max_bytes)
+        self._was_full = len(records) == self._rows.value or len(records.values.data) >= max_bytes
         lag = {
             each: max(stream.end - stream.position, 0)
             for each, stream in streams.items()
             if stream.end is not None
         }
-        return Poll(records, runs, self._reported, gained, lag, streams)
+        paused = self._note_paused(streams.values())
+        return Poll(records, runs, self._reported, gained, lag, streams, primary, former, paused)
 
-    def _adjust_size(self) -> None:
-        """On a large model or a slow link, a full poll would outlast a transaction's timeout or a SIGTERM."""
-        away = time.monotonic() - self._polled_at
-        if away > 4 * _BRISK_SECONDS:
-            self._max_rows = max(self._max_rows // 4, MIN_POLL_ROWS)
-        elif away < _BRISK_SECONDS and self._was_full:
-            self._max_rows = min(self._max_rows * 2, MAX_POLL_ROWS)
+    def _note_paused(self, streams: Iterable[Stream]) -> frozenset[Partition]:
+        paused = {stream for stream in streams if stream.unreadable}
+        for stream in paused - self._paused:
+            logger.error("%s, so that partition is paused. %s", stream.fault(), _SKIP)
+        self._paused = paused
+        return frozenset(stream.partition for stream in paused)
 
     def _raise_if_silent(self) -> None:
         silence = time.monotonic() - self._reader.heard_at
-        if silence > _SILENT_SECONDS + self._consumer.config["metadata_max_age_ms"] / 1000:
+        if (
+            silence > _SILENT_SECONDS + self._consumer.config["metadata_max_age_ms"] / 1000
+            and not self._reader.held_up
+        ):
             self._reader.heard_at = time.monotonic()
             raise Interrupted(f"No Kafka broker has answered for {silence:.0f} s.")
 

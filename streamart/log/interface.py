@@ -5,10 +5,12 @@ Any call may raise `Interrupted`, which passes, or a `StreamartError`, which end
 
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from streamart.records.columns import Records
 from streamart.records.partition import Partition
+
+Throttle = Literal["read_quota", "write_quota", "slow_link"]
 
 
 class Trimmed(Exception):
@@ -57,6 +59,12 @@ class Poll:
     gained: dict[Partition, Committed]
     lag: dict[Partition, int]  # records beyond this poll, where known
     membership: object  # as of this poll; a commit under an outdated one is refused
+    # Owned by this worker if it is the primary. A change of primary makes the partition gained again.
+    primary: Partition | None = None
+    # With the primary partition's gain: the settled offsets of partitions that may have been primary before.
+    former_primaries: list[Committed] = field(default_factory=list)
+    paused: frozenset[Partition] = frozenset()  # at a batch that cannot be read
+    throttled: dict[Throttle, float] = field(default_factory=dict)  # seconds lost since the last poll
 
 
 class Send(NamedTuple):
@@ -75,6 +83,7 @@ class Transaction:
 class Log(Protocol):
     journal: ModelTopic
     snapshots: ModelTopic
+    audited_journal: ModelTopic  # the journal again, for reading at a second position
 
     def max_record_bytes(self, topic: str) -> int:
         """The most that a key, a value and headers may add up to in a `Send` to this topic."""

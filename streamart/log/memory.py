@@ -110,6 +110,7 @@ class MemoryLog:
     def __init__(self, cluster: MemoryCluster, rows_per_partition: int = 20_000) -> None:
         self.journal: ModelTopic = cluster.journal
         self.snapshots: ModelTopic = cluster.snapshots
+        self.audited_journal: ModelTopic = cluster.journal
         self.cluster, self.rows_per_partition = cluster, rows_per_partition
         self._positions: dict[Partition, int] = {}
         self._generation = -1
@@ -143,7 +144,8 @@ class MemoryLog:
                 self._positions[partition] += len(parts[-1])
                 runs.append(Run(partition, start, start + len(parts[-1]), self._positions[partition]))
                 start = runs[-1].stop
-        return Poll(join_records(parts), runs, owned, gained, self._lag(), self._generation)
+        primary = cluster.partitions[0] if cluster.partitions[0] in owned else None
+        return Poll(join_records(parts), runs, owned, gained, self._lag(), self._generation, primary)
 
     def _lag(self) -> dict[Partition, int]:
         return {each: self.cluster.end(each) - position for each, position in self._positions.items()}

@@ -9,7 +9,7 @@ from streamart.output.printable import printable
 
 # kafka-python prints passwords when debugging, and a traceback for each retry. What matters of its
 # failures reaches us as exceptions.
-_SILENCED = ("kafka", "numba")
+_SILENCED = ("kafka", "numba", "botocore")
 
 
 class _Text(logging.Formatter):

@@ -58,7 +58,11 @@ class Monitor:
 
     def _keep_ticking(self) -> None:
         while not self._stop.wait(TICK_SECONDS):
-            self.tick(time.monotonic())
+            try:
+                self.tick(time.monotonic())
+            except Exception:
+                logger.exception("The page's history and the choice of series have missed a turn")
+                self.observer.failed("monitor")
 
     def tick(self, now: float) -> None:
         if (shared := self.observer.shared) is None:
@@ -79,6 +83,10 @@ class Monitor:
                 return self._scrapes.admit(self._scrape)
             case "/readyz" if self.observer.shared is None:
                 return plain(HTTPStatus.SERVICE_UNAVAILABLE, "The model is not loaded yet.")
+            case "/readyz" if failures := self.observer.failing():
+                return plain(
+                    HTTPStatus.SERVICE_UNAVAILABLE, f"The last {failures} calls to Kafka have failed."
+                )
             case "/healthz" | "/readyz":
                 stuck = self._stuck()
                 return plain(HTTPStatus.SERVICE_UNAVAILABLE, stuck) if stuck else plain(HTTPStatus.OK, "ok")

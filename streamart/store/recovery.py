@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from streamart.errors import DamagedError, Interrupted, StreamartError
 from streamart.log.interface import ModelTopic, Trimmed
 from streamart.model.fold import Model, genesis_of
-from streamart.model.journal import Genesis, Numbering, Record, decode_record, encode_record
+from streamart.model.journal import Genesis, Numbering, Record, Tally, decode_record, encode_record
 from streamart.model.rebase import for_new_journal
 from streamart.model.spec import Spec
 from streamart.store.checkpoints import Checkpoints
@@ -49,6 +49,21 @@ class Store:
         genesis = genesis_of(spec, numbering, None if initial is None else initial.lineage)
         self.journal.append(encode_record(model_id, genesis))
         return numbering
+
+    def replace(self, model_id: str, numbering: Numbering, model: Model) -> Numbering:
+        """Put another model in the same topics. The old one stays whole until one trim of the journal."""
+        model = for_new_journal(model, model_id, numbering)
+        end, first_part = self.journal.bounds()[1], self.snapshots.end()
+        # Past the old end, so that a worker which has read that far finds itself trimmed, and stops.
+        model.position = end + 1
+        self.snapshots.write(model)
+        records: list[Record] = [genesis_of(model.spec, model.numbering, model.lineage), Tally()]
+        for offset, record in enumerate(records, end):
+            if self.journal.append(encode_record(model_id, record)) != offset:
+                raise Interrupted(f"Something else writes to {self.journal.name}: stop it, and try again.")
+        self.journal.trim(model.position)
+        self.snapshots.drop(first_part)
+        return model.numbering
 
     def load(self, at_most: int | None = None) -> Model | None:
         """The latest stored model that the journal continues. None if the journal was never started."""

@@ -82,6 +82,12 @@ class Snapshots:
                     logger.warning("Passing over the snapshot at position %d: %s", stored.position, error)
                     self._observer.failed("snapshot_read")
 
+    def end(self) -> int:
+        return self._topic.bounds()[1]
+
+    def drop(self, before: int) -> None:
+        self._topic.trim(before)
+
     def trim(self, journal: ModelTopic, model_id: str) -> None:
         """Keep two whole snapshots and the journal since the lower, so that either can be lost."""
         snapshots = self.stored(model_id)
@@ -91,7 +97,5 @@ class Snapshots:
             if len(positions) == 2:
                 journal.trim(model.position)
                 # One that is still being written may be what another worker's trim comes to rely on.
-                self._topic.trim(
-                    min(each.first_offset for each in snapshots if each.position >= model.position)
-                )
+                self.drop(min(each.first_offset for each in snapshots if each.position >= model.position))
                 return

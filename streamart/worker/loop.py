@@ -70,21 +70,17 @@ class BatchLoop:
     def __init__(
         self, log: Log, store: Store, follower: Follower, audit: Audit, job: Job, observer: Observer
     ) -> None:
-        self._log, self._follower, self._audit, self._job, self._observer = (
-            log,
-            follower,
-            audit,
-            job,
-            observer,
-        )
+        self._log, self._follower, self._job, self._observer = log, follower, job, observer
         decoder = decoder_for(job.spec)
         sampler = Sampler(decoder, job.spec, job.raw_examples)
         self._outputs = Outputs(log, job.topics, decoder, job.enriched)
-        self._ownership = Ownership(log, follower, min(job.topics.inputs))
+        self._ownership = Ownership(log, follower)
         self._answerer = Answerer(follower, sampler, job.frozen)
         self._tallies = Tallies(sampler, log.journal.max_record_bytes)
         self._reject_limit = RejectLimit(job.spec, job.reject_limit)
-        self.upkeep = Upkeep(follower, store, self._ownership, self._tallies, job.pace, job.clock, observer)
+        self.upkeep = Upkeep(
+            follower, store, audit, self._ownership, self._tallies, job.pace, job.clock, observer
+        )
         self._spec_in_use = follower.model.spec
         self._owned: frozenset[Partition] = frozenset()
         self._wait = IDLE_WAIT_SECONDS
@@ -99,7 +95,6 @@ class BatchLoop:
             if not self._holds_back(poll, decoded):
                 report = self._answer(poll, decoded, draft)
                 self._commit(draft, report)
-        self._audit.step()
         self.upkeep.step()
 
     def _fetch(self) -> tuple[Poll, float]:
@@ -192,6 +187,7 @@ class BatchLoop:
             self._observer.rebalanced()
             logger.info("Now reading %s", ", ".join(map(str, sorted(poll.owned))) or "no partition")
         self._observer.polled(poll.owned, poll.lag)
+        self._observer.held_back(poll.paused, poll.throttled)
 
     def _holds_back(self, poll: Poll, decoded: Decoded) -> bool:
         """Whether the draft waits, as its dead letters may yet prove the settings wrong."""

@@ -6,6 +6,7 @@ from threading import Lock
 from typing import Protocol
 
 from streamart.engine.arrays import Flags, Ints, Labels
+from streamart.log.interface import Throttle
 from streamart.model.answers import Answers
 from streamart.model.fold import Model
 from streamart.model.summary import Summary
@@ -40,6 +41,9 @@ class Observer(StoreObserver):
 
     def polled(self, owned: frozenset[Partition], lag: dict[Partition, int]) -> None:
         """`lag` has those of the owned partitions whose lag is known."""
+
+    def held_back(self, paused: frozenset[Partition], throttled: dict[Throttle, float]) -> None:
+        """The partitions that stand at an unreadable batch, and the seconds lost since the last call."""
 
     def rebalanced(self) -> None:
         """The set of owned partitions has changed."""

@@ -22,16 +22,17 @@ def belongs_to_old_topic(partition: Partition, metadata: OffsetMetadata | None, 
 
 
 class Ownership:
-    def __init__(self, log: Log, follower: Follower, first_input: str) -> None:
-        self._log, self._follower, self._first_input = log, follower, first_input
+    def __init__(self, log: Log, follower: Follower) -> None:
+        self._log, self._follower = log, follower
+        self._primary: Partition | None = None
         self._committed: dict[Partition, int] = {}
         self._claims: dict[Partition, int] = {}
         self.published = 0  # category events, as far as this worker knows
 
     @property
     def primary_partition(self) -> Partition | None:
-        """The first input partition, if it is ours. Its owner does the chores that one worker should."""
-        return next((each for each in self._committed if each[:2] == (self._first_input, 0)), None)
+        """If this worker is the primary, which does the chores that only one should."""
+        return self._primary if self._primary in self._committed else None
 
     def committed(self) -> dict[Partition, int]:
         return dict(self._committed)
@@ -40,12 +41,16 @@ class Ownership:
         return Lease(self._claims[partition], self._committed[partition])
 
     def changed_by(self, poll: Poll) -> bool:
-        return bool(poll.gained) or not poll.owned.issuperset(self._committed)
+        return (
+            bool(poll.gained) or poll.primary != self._primary or not poll.owned.issuperset(self._committed)
+        )
 
     def update(self, poll: Poll) -> None:
         for partition in [each for each in self._committed if each not in poll.owned or each in poll.gained]:
             del self._committed[partition]
             self._claims.pop(partition, None)
+        # A new primary has the role only once it has read where the last one left off.
+        self._primary = poll.primary if poll.primary == self._primary or poll.primary in poll.gained else None
         if not poll.gained:
             return
         journal, recorded = self._log.journal, metadata_of(poll.gained.values())
@@ -57,7 +62,10 @@ class Ownership:
                     "Stop the workers and run `streamart offsets repair` to read the new one from its start."
                 )
             self._committed[partition] = offset
-        self.published = max([self.published, *(metadata.published for metadata in recorded)])
+        former = [
+            each for each in metadata_of(poll.former_primaries) if each.model == self._follower.model.id
+        ]
+        self.published = max([self.published, *(each.published for each in recorded + former)])
 
     def note_commit(self, offsets: Mapping[Partition, int], published: int) -> None:
         self._committed.update(offsets)

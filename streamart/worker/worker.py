@@ -4,13 +4,13 @@ import logging
 from contextlib import suppress
 from threading import Event
 
-from streamart.errors import Interrupted
+from streamart.errors import Interrupted, StreamartError
 from streamart.log.interface import Log
-from streamart.store.audit import Audit
+from streamart.store.audit import Audit, Diverged
 from streamart.store.checkpoints import Checkpoints
 from streamart.store.fingerprints import Fingerprints
 from streamart.store.follower import Follower
-from streamart.store.recovery import Store
+from streamart.store.recovery import ModelLost, Store
 from streamart.store.snapshots import Snapshots
 from streamart.worker.job import Job
 from streamart.worker.loop import BatchLoop
@@ -37,6 +37,11 @@ class Worker:
             while not stop.wait(pause):
                 pause = 0 if self.step() else min(2 * pause + 0.01, MAX_PAUSE_SECONDS)
             self.finish()
+        except StreamartError as error:
+            if not isinstance(error, ModelLost | Diverged):
+                with suppress(StreamartError):
+                    self._report()
+            raise
         finally:
             self._log.close()
 
@@ -58,20 +63,23 @@ class Worker:
         return True
 
     def finish(self) -> None:
-        if self._loop is None:
-            return
-        with suppress(Interrupted):
-            self._loop.await_commit()
-        with suppress(Interrupted):
-            self._loop.upkeep.tally()
-        self._loop.upkeep.checkpoint()
+        if self._loop:
+            self._report()
+            self._loop.upkeep.checkpoint()
+
+    def _report(self) -> None:
+        """Tell the journal of all that was committed, in case the group's offsets are reset next."""
+        for last_step in (self._loop.await_commit, self._loop.upkeep.tally) if self._loop else ():
+            with suppress(Interrupted):
+                last_step()
 
     def _start(self) -> BatchLoop:
         job = self._job
         fingerprints = Fingerprints(job.worker_id[:12], job.pace.fingerprint_records)
         follower = start(self._store, self._log.group_offsets().values(), job, self._observer, fingerprints)
         fingerprints.forget()  # disputes from before the start were for the workers of that time
-        audit = Audit(follower, self._store, fingerprints, self._observer)
+        kafka_only = Store(self._log.audited_journal, self._store.snapshots)
+        audit = Audit(follower, kafka_only, self._store.checkpoints, fingerprints, self._observer)
         loop = BatchLoop(self._log, self._store, follower, audit, job, self._observer)
         self.follower = follower
         model = follower.model

@@ -1,72 +1,20 @@
 """`streamart run` and the commands around it, as processes on a real broker."""
 
 import json
+import signal
 import time
-from contextlib import ExitStack
 
-import pytest
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewPartitions
 
 from streamart.kafka.admin.admin import Admin
+from streamart.kafka.admin.layout import FUTURE_LIMIT
 from streamart.kafka.client.config import Connection
+from tests.cli.groups import A, B, C
 from tests.clients import admin, create_topic, produce, read_committed, wait_until
-from tests.processes import WorkerProcess, free_port, streamart
+from tests.processes import streamart
 from tests.reference import stable_ids
 from tests.worker.rig import as_events, noisy
-
-A, B, C = (json.dumps({"indices": [bit]}).encode() for bit in (1, 2, 3))
-
-
-class Group:
-    def __init__(self, servers, name, folder, stack):
-        self.servers, self.name, self._folder, self._stack = servers, name, folder, stack
-        self.input, self._started = f"{name}-in", 0
-
-    def worker(self, *args):
-        """Each on an empty disk."""
-        self._started += 1
-        folder = self._folder / str(self._started)
-        return self._stack.enter_context(WorkerProcess(self.servers, self.name, folder, *args))
-
-    def send(self, records):
-        produce(self.servers, self.input, records)
-
-    def assignments(self, at_least):
-        return [
-            json.loads(each.value()) for each in read_committed(self.servers, f"{self.name}-out", at_least)
-        ]
-
-    def ids(self, at_least):
-        return [each["category"] for each in self.assignments(at_least)]
-
-    def work_through(self, records, total, *args):
-        self.send(records)
-        worker = self.worker(*args).ready()
-        ids = self.ids(total)
-        assert worker.terminate() == 0
-        return ids
-
-    def refusal(self, *args, status=1):
-        worker = self.worker(*args)
-        assert worker.wait() == status, worker.text()
-        assert "Traceback" not in worker.text()
-        return worker.log[-1]
-
-    def command(self, *args, **how):
-        return streamart(*args, "--bootstrap-servers", self.servers, "--group-id", self.name, **how)
-
-    def delete(self, topic):
-        client = admin(self.servers)
-        client.delete_topics([topic])[topic].result(30)
-        wait_until(lambda: topic not in client.list_topics(timeout=30).topics)
-
-
-@pytest.fixture
-def group(kafka, name, tmp_path):
-    create_topic(kafka.bootstrap_servers, f"{name}-in")
-    with ExitStack() as stack:
-        yield Group(kafka.bootstrap_servers, name, tmp_path, stack)
 
 
 def test_a_kill_and_an_empty_disk_change_nothing(group):
@@ -226,9 +174,9 @@ def test_a_wrong_format_is_named_and_nothing_is_committed(group):
 
 def test_results_take_any_timestamp_of_their_input_and_last_as_long(group):
     topic, in_a_year = f"{group.name}-archive", int(time.time() + 365 * 86_400) * 1000
-    create_topic(
-        group.servers, topic, config={"retention.ms": "-1", "message.timestamp.after.max.ms": str(2**62)}
-    )
+    with Admin(Connection(group.servers)) as cluster:
+        limit = {FUTURE_LIMIT: str(2**62)} if FUTURE_LIMIT in cluster.configs(group.input) else {}
+    create_topic(group.servers, topic, config={"retention.ms": "-1", **limit})
     produce(group.servers, topic, [{"value": A, "timestamp": in_a_year}])
     group.worker("--input-topic", topic).ready()
     assert read_committed(group.servers, f"{group.name}-out", 1)[0].timestamp()[1] == in_a_year
@@ -236,7 +184,45 @@ def test_results_take_any_timestamp_of_their_input_and_last_as_long(group):
         assert cluster.configs(f"{group.name}-out")["retention.ms"] == "-1"
 
 
-def test_a_missing_topic_or_broker_is_one_sentence(group):
+def test_a_missing_topic_is_one_sentence(group):
     assert "nowhere does not exist" in group.refusal("--input-topic", "nowhere")
-    group.servers = f"127.0.0.1:{free_port()}"
-    assert group.servers in group.refusal()
+
+
+def test_a_restore_keeps_the_topics_and_a_worker_that_slept_through_it_stops(group, tmp_path):
+    group.work_through([A], 1)
+    group.command("model", "backup", tmp_path / "backup")
+    sleeper = group.worker("-X", "session_timeout_ms=2000").ready()
+    group.send([B])
+    group.assignments(2)
+    with Admin(Connection(group.servers)) as cluster:
+        ids = cluster.topic_ids([f"{group.name}-journal", f"{group.name}-snapshots"])
+        sleeper.process.send_signal(signal.SIGSTOP)
+        wait_until(lambda: not cluster.group_members(group.name))
+        group.command("model", "restore", tmp_path / "backup", "--yes")
+        assert cluster.topic_ids(ids) == ids
+    sleeper.process.send_signal(signal.SIGCONT)
+    assert sleeper.wait(60) == 1
+    assert group.work_through([A, B], 4) == [0, 1, 0, 2]
+
+
+def test_changing_the_input_topics_publishes_each_category_event_once(group):
+    earlier = f"{group.name}-a"
+    create_topic(group.servers, earlier)
+    old = group.worker().ready()
+    group.send([A])
+    group.category_events(1)
+    new = group.worker("--input-topic", f"{earlier},{group.input}", "-X", "session_timeout_ms=2000").ready()
+    wait_until(
+        lambda: (
+            old.metric("streamart_assigned_partitions") == new.metric("streamart_assigned_partitions") == 1
+        )
+    )
+    for bit in range(10, 30):
+        produce(group.servers, [earlier, group.input][bit % 2], [json.dumps({"indices": [bit]}).encode()])
+    group.category_events(21)
+    # Killed before it can tell the journal what it has published, and followed by the old primary.
+    new.kill()
+    group.send([B])
+    assert group.category_events(22) == [("created", category) for category in range(22)]
+    assert old.terminate() == 0
+    assert len(group.category_events()) == 22

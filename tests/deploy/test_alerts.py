@@ -96,6 +96,10 @@ FIRING = {
             worker({**STOPPED, LAG: None, INTERRUPTED: counter(0, 5, 10)}),
             {"reason": "no_commits", "instance": "w1"},
         ),
+        "a paused partition": (
+            worker({'paused_partition{topic="events",partition="2"}': steady(1)}),
+            {"reason": "unreadable_batch", "topic": "events", "partition": "2"},
+        ),
         "the last worker gone": (worker(GONE) + worker(instance="w2", group="h"), {"reason": "no_workers"}),
     },
     "LagGrowing": {"growing": (worker({LAG: counter(0, 5000, 25)}), {})},

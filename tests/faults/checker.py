@@ -27,6 +27,9 @@ class History:
     assignments: dict = field(default_factory=dict)  # offset, category, novel
     dead_letters: dict = field(default_factory=dict)  # offset
     category_events: list = field(default_factory=list)  # as published
+    stable: bool = True  # the rule under which equal inputs get equal ids
+    initial: set = field(default_factory=set)  # categories of the model that the group started from
+    seeded: set = field(default_factory=set)  # categories that `categories seed` founded
 
 
 def table(rows, columns):
@@ -68,10 +71,12 @@ def _novel_once(history, category, novel, drained):
     created = Counter(event["category"] for event in history.category_events if event["event"] == "created")
     for what, counts in (("was novel", founded), ("was created", created)):
         require(max(counts.values(), default=1) == 1, f"a category {what} twice: {counts.most_common(1)}")
+    unfounded = history.initial | history.seeded
+    require(not unfounded & set(founded), "a category that no event founded was novel")
     if drained:
-        never = (set(np.unique(category).tolist()) | set(created)) - set(founded)
+        never = (set(np.unique(category).tolist()) | set(created)) - set(founded) - unfounded
         require(not never, f"categories that were never novel: {sorted(never)}")
-        require(set(created) == set(founded), "a category's creation was not published")
+        require(set(created) == set(founded) | history.seeded, "a category's creation was not published")
 
 
 def _stable_ids(history, value, kind, category):
@@ -88,7 +93,7 @@ def _stable_ids(history, value, kind, category):
 
     lasting = ~np.isin(group[category], retired)
     values = np.unique(value[lasting] * len(group) + group[category[lasting]]) // len(group)
-    require(len(np.unique(values)) == len(values), "equal inputs got different ids")
+    require(not history.stable or len(np.unique(values)) == len(values), "equal inputs got different ids")
     alone = ~merged[category]
     categories = np.unique(kind[alone] * len(group) + category[alone]) % len(group)
     require(len(np.unique(categories)) == len(categories), "an id came to mean something else")

@@ -101,6 +101,7 @@ class FaultyLog(MemoryLog):
     def __init__(self, world):
         super().__init__(world.cluster)
         self.journal, self.snapshots = FaultyTopic(self.journal, world), FaultyTopic(self.snapshots, world)
+        self.audited_journal = self.journal
         self._world, self._commit = world, None
 
     def poll(self, wait):

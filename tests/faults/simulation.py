@@ -22,16 +22,18 @@ from greenlet import getcurrent, greenlet
 from streamart.errors import Interrupted
 from streamart.log.topics import Topics
 from streamart.model.fold import Model
-from streamart.model.journal import Edit, decode_record, encode_record
-from streamart.model.snapshot import fingerprint
+from streamart.model.journal import Edit, Example, Seed, decode_record, encode_record
+from streamart.model.rebase import as_baseline, for_new_journal
+from streamart.model.snapshot import fingerprint, load_model
 from streamart.model.spec import Spec
 from streamart.records.columns import Records, Spans
 from streamart.records.headers import encode_headers
 from streamart.records.partition import Partition
 from streamart.store.recovery import ModelLost
 from streamart.worker import loop
-from streamart.worker.job import Job, Pace
+from streamart.worker.job import InitialModel, Job, Pace
 from streamart.worker.observer import Observer
+from streamart.worker.offline import Offline
 from streamart.worker.worker import Worker
 from tests.faults.checker import BAD, check, require
 from tests.faults.simulated_log import FaultyLog, RecordingCluster
@@ -52,6 +54,10 @@ TICK_SECONDS = 0.01
 TICKS_TO_HEAL = 30_000
 
 
+def packed(bits):
+    return sum(1 << bit for bit in set(bits)).to_bytes(WIDTH // 8)
+
+
 class Process:
     def __init__(self, world, folder):
         self.log = FaultyLog(world)
@@ -60,6 +66,8 @@ class Process:
             world.spec,
             TOPICS,
             folder,
+            initial=world.initial,
+            frozen=world.random.random() < world.share_frozen,
             reject_limit=world.reject_limit,
             pace=PACE,
             worker_id=worker_id,
@@ -87,7 +95,9 @@ class World:
         self.loses_journal = not self.calm and draw.random() < 0.1
         self.edits = not self.loses_journal and draw.random() < 0.5
         room = 1000 if self.loses_journal else draw.choice([3, 8, 1000])
-        self.spec = Spec(format="packed", width=WIDTH, max_categories=room)
+        learning = draw.choice(["stable", "stable", "classic", "damped"])
+        self.spec = Spec(format="packed", width=WIDTH, max_categories=room, learning=learning)
+        self.cluster.history.stable = learning == "stable"
         self.reject_limit = draw.choice([0, 1000])
         self.folder = folder if draw.random() < 0.3 else None
         self.kinds = [draw.sample(range(WIDTH), SET_BITS) for _ in range(draw.randint(2, 12))]
@@ -95,6 +105,17 @@ class World:
         self.tick, self.pending, self.processes = 0, [], []
         self.journal_lost = False
         self.main = getcurrent()
+        self.initial = self._initial_model() if not self.loses_journal and draw.random() < 0.25 else None
+        self.share_frozen = draw.choice([0, 0.4, 1]) if self.initial else 0
+        self.faults.update(
+            [learning] + ["initial"] * bool(self.initial) + ["frozen"] * bool(self.share_frozen)
+        )
+
+    def _initial_model(self):
+        offline = Offline(self.spec)
+        offline.answer(Records.of(Spans.of([packed(kind) for kind in self.kinds[:2]])))
+        self.cluster.history.initial = set(offline.model.categories.ids.tolist())
+        return InitialModel.of(as_baseline(offline.finish()))
 
     # What the faulty log calls.
 
@@ -151,7 +172,7 @@ class World:
                 (bit + 1) % WIDTH if start <= n < start + moved else bit
                 for n, bit in enumerate(self.kinds[kind])
             ]
-        return sum(1 << bit for bit in set(bits)).to_bytes(WIDTH // 8), kind
+        return packed(bits), kind
 
     def spawn(self):
         self.processes.append(Process(self, self.folder if self.random.random() < 0.7 else None))
@@ -195,6 +216,13 @@ class World:
                 encode_record(follower.model.id, Edit(action, [draw.choice(ids)], 0, **extra))
             )
             self.faults["edit"] += 1
+
+    def seed(self):
+        if follower := self.random.choice(self.processes).worker.follower:
+            kinds = self.random.sample(self.kinds, self.random.randint(1, 2))
+            record = Seed(f"s{self.tick}", b"".join(map(packed, kinds)), [Example("")] * len(kinds), 0)
+            self.cluster.journal.append(encode_record(follower.model.id, record))
+            self.faults["seed"] += 1
 
     def lose_journal(self):
         journal = self.cluster.journal
@@ -241,7 +269,7 @@ class World:
             if not self.calm and draw.random() < 0.012:
                 self.strike()
             if self.edits and self.processes and draw.random() < 0.006:
-                self.edit()
+                draw.choice([self.edit, self.edit, self.edit, self.seed])()
             if self.loses_journal and tick == ticks * 2 // 3:
                 self.lose_journal()
             self.advance()
@@ -275,10 +303,15 @@ class World:
         model, fingerprints = None, {}
         for position, value in enumerate(self.cluster.journal.ever):
             model_id, record = decode_record(value)
-            if model is None:
+            if model is None and self.initial:
+                model = for_new_journal(load_model(self.initial.data), model_id, record.numbering)
+            elif model is None:
                 model = Model.begin(model_id, record)
             else:
+                next_id = model.rule.next_id
                 model.apply(position, record if model_id == model.id else None)
+                if isinstance(record, Seed):
+                    self.cluster.history.seeded.update(range(next_id, model.rule.next_id))
             if model.position in wanted:
                 fingerprints[model.position] = fingerprint(model)
         return model, fingerprints
@@ -292,11 +325,18 @@ class World:
                 "a worker's model is not the journal's fold",
             )
         require(
-            whole.gate.labels_seen == self.labels,
+            # A frozen worker passes over labels.
+            whole.gate.labels_seen in (range(self.labels + 1) if self.share_frozen else [self.labels]),
             f"{self.labels} labels trained {whole.gate.labels_seen} times",
         )
         require(len(self.cluster.history.category_events) == whole.outbox.total, "a doubled category event")
-        room = self.spec.max_categories + len(whole.curation.protected()) + self.faults["edit"]
+        require(self.share_frozen < 1 or not whole.gate.labels_seen, "a frozen group learned")
+        room = (
+            self.spec.max_categories
+            + len(whole.curation.protected())
+            + self.faults["edit"]
+            + self.faults["seed"]
+        )
         require(len(whole.categories) <= room, "more categories than there is room for")
         counts = Counter(row[1] for rows in self.cluster.history.assignments.values() for row in rows)
         published = np.array([counts[category] for category in whole.categories.ids.tolist()], np.int64)

@@ -20,7 +20,8 @@ def no_logs():
 
 def test_the_promises_hold_under_every_kind_of_fault():
     seen = sum((simulate(seed).faults for seed in range(SEEDS)), Counter())
-    assert min(seen[fault] for fault in ("crash", "zombie", "edit", "trimmed", "disk", "stopped")) >= 10
+    wanted = "crash zombie edit seed trimmed disk stopped classic damped initial frozen"
+    assert min(seen[each] for each in wanted.split()) >= 10
 
 
 def test_a_seed_replays_to_the_same_journal():

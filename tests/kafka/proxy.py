@@ -1,6 +1,7 @@
 """Stands in front of a one-node test cluster, and can hold back or lose Kafka messages of one kind."""
 
 import socket
+import time
 from collections import Counter
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
@@ -23,7 +24,8 @@ class Proxy:
         self.servers = f"{host}:{own_port}"
         # Responses name the broker's address. Ours takes its place, so that clients come back here.
         self._addresses = [host.encode() + each.to_bytes(4) for each in (int(port), own_port)]
-        self._holds = []
+        self._holds, self._clients = [], []
+        self.bytes_a_second = None  # on each connection, in each direction
         Thread(target=self._accept, daemon=True).start()
 
     @contextmanager
@@ -37,9 +39,14 @@ class Proxy:
             self._holds.remove(hold)
             hold.released.set()
 
+    def advertise(self, other):
+        """Send clients on to another proxy."""
+        self._addresses[1] = other._addresses[1]
+
     def close(self):
-        with suppress(OSError):
-            self._listener.shutdown(socket.SHUT_RDWR)
+        for each in (self._listener, *self._clients):
+            with suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)
         self._listener.close()
 
     def _accept(self):
@@ -50,6 +57,7 @@ class Proxy:
     def _connect(self, client):
         with client, suppress(OSError), socket.create_connection(self._broker) as broker:
             api_keys = {}
+            self._clients.append(client)
             back = Thread(target=self._relay, args=(broker, client, api_keys, True), daemon=True)
             back.start()
             self._relay(client, broker, api_keys, False)
@@ -67,9 +75,16 @@ class Proxy:
                     self.requests[api_key] += 1
                 if not self._passes((api_key, responses)):
                     break
-                sink.sendall(size + frame.replace(*self._addresses))
+                self._send(sink, size + frame.replace(*self._addresses))
         with suppress(OSError):
             sink.shutdown(socket.SHUT_WR)
+
+    def _send(self, sink, data):
+        step = self.bytes_a_second // 20 if self.bytes_a_second else len(data)
+        for start in range(0, len(data), step):
+            sink.sendall(part := data[start : start + step])
+            if self.bytes_a_second:
+                time.sleep(len(part) / self.bytes_a_second)
 
     def _passes(self, kind):
         for hold in list(self._holds):

@@ -5,6 +5,7 @@ import struct
 from crc32c import crc32c
 from kafka.record.default_records import DefaultRecordBatchBuilder
 
+from streamart.errors import StreamartError
 from streamart.kafka.codec.batches import scan
 from streamart.kafka.consumer.backlog import Backlog, Piece, Stream
 from streamart.records.headers import decode_headers
@@ -70,4 +71,6 @@ def decode_all(fetched, position=0, aborted=(), max_rows=10**6):
         records, _ = backlog.take(frozenset([stream]), max_rows, 2**20)
         assert len(records) <= max_rows
         found += with_headers(records)
+    if stream.unreadable:
+        raise StreamartError(stream.fault())
     return found, stream.position

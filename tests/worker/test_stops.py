@@ -167,3 +167,27 @@ def test_the_worker_whose_fold_differs_is_the_one_that_stops(wrong, tmp_path):
     assert stopped is workers[wrong]
     assert "differs" in why
     assert not list((tmp_path / str(wrong)).iterdir())
+
+
+@pytest.mark.parametrize("alone", [True, False])
+def test_a_damaged_primary_writes_no_snapshot_and_stops_no_other_worker(alone):
+    rig, pace = Rig(partitions=2), Pace(snapshot_seconds=0, snapshot_records=1, fingerprint_records=64)
+    workers = [rig.worker(pace=pace) for _ in range(2 - alone)]
+    assert two_workers_until_one_stops(rig, workers) == (None, "")
+    assert rig.journal.bounds()[0] > 0
+    workers[0].follower.model.gate.weights[3] += 1
+    assert two_workers_until_one_stops(rig, workers)[0] is workers[0]
+    workers[0].log.close()
+    successors = [*workers[1:], rig.worker(pace=pace)]
+    assert two_workers_until_one_stops(rig, successors) == (None, "")
+    assert not any(worker.follower.model.gate.weights.any() for worker in successors)
+
+
+def test_tombstones_do_not_count_towards_the_reject_limit_or_hide_a_wrong_format():
+    rig = Rig()
+    rig.send([None] * 1500)
+    rig.run(rows=100)
+    assert len(rig.output[TOPICS.dead_letters]) == 1500
+    rig.send([None, b"user 7 logged in"] * 1500)
+    with pytest.raises(SettingsError, match="--format"):
+        rig.run()

@@ -9,7 +9,9 @@ from streamart.cli.settings import Settings
 from streamart.cli.terminal import confirm, counted
 from streamart.errors import StreamartError
 from streamart.kafka.admin.admin import Admin
+from streamart.kafka.admin.layout import model_blueprints
 from streamart.log.interface import Committed
+from streamart.log.topics import Topics
 from streamart.model.fold import Model
 from streamart.model.journal import Numbering
 from streamart.model.rebase import as_successor, shift_for
@@ -44,14 +46,12 @@ def _replace(settings: Settings, model: Model | None, agreed: bool) -> None:
         confirm(_consequences(group, current, model, numbering), agreed)
 
         require_stopped(admin, group)
-        admin.delete_topics([topics.journal, topics.snapshots])
+        _clear_the_way(admin, topics, keep_records=model is not None)
         if model:
-            published = max(
-                (metadata.published for metadata in recorded if metadata.model == model.id), default=None
-            )
+            published = max((each.published for each in recorded if each.model == model.id), default=None)
             admin.prepare_model_topics(topics)
             with group_store(settings) as store:
-                numbering = store.found(model_id, model.spec, numbering, as_successor(model, published))
+                numbering = store.replace(model_id, numbering, as_successor(model, published))
         owner = model_id if model else NO_MODEL
         rewritten = {
             key: Committed(offset, str(OffsetMetadata(owner, 0, numbering, 0, metadata.topic_id)))
@@ -62,6 +62,20 @@ def _replace(settings: Settings, model: Model | None, agreed: bool) -> None:
             admin.set_group_offsets(group, rewritten)
     first_id = numbering.next_id if model or rewritten else 0
     print(f"Done. Start the workers; new categories will count from {first_id}.")
+
+
+def _clear_the_way(admin: Admin, topics: Topics, keep_records: bool) -> None:
+    """A restore needs new topics only in place of unsafe ones. A new model must start at offset 0."""
+
+    def in_the_way(name: str) -> bool:
+        if admin.model_topic_faults(name):
+            return True
+        return not keep_records and any(end for _, end in admin.partition_bounds(name).values())
+
+    existing = admin.topic_ids([topics.journal, topics.snapshots])
+    if keep_records:  # first what is missing, which may be refused
+        admin.create_topics(model_blueprints(topics), admin.brokers(topics))
+    admin.discard_model_topics(topics, list(filter(in_the_way, existing)))
 
 
 def _consequences(group: str, current: Model | None, model: Model | None, numbering: Numbering) -> str:

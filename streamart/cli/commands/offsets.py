@@ -1,4 +1,4 @@
-"""`streamart offsets repair`: the way on after input was lost to retention, or its topic was made anew."""
+"""`streamart offsets repair`: the way on past input that aged out, was replaced or cannot be read."""
 
 from argparse import Namespace
 
@@ -8,6 +8,7 @@ from streamart.cli.group import readable_model, require_stopped
 from streamart.cli.settings import Settings
 from streamart.cli.terminal import complain, confirm, counted
 from streamart.kafka.admin.admin import Admin
+from streamart.kafka.dry_run import unreadable_at
 from streamart.log.interface import Committed
 from streamart.model.fold import Model
 from streamart.records.partition import Partition
@@ -16,7 +17,7 @@ from streamart.worker.ownership import belongs_to_old_topic
 
 
 def run(settings: Settings, args: Namespace) -> int:
-    group, repairs = settings.group_id, {}
+    group, repairs, waiting = settings.group_id, {}, {}
     with Admin(settings.connection) as admin:
         require_stopped(admin, group)
         offsets, model = admin.group_offsets(group), readable_model(settings)
@@ -28,6 +29,9 @@ def run(settings: Settings, args: Namespace) -> int:
                 if repair := _repair(partition, committed, first, end, model):
                     repairs[topic, number], why = repair
                     complain(f"  {partition} goes on at offset {repair[0].offset}, as {why}")
+                elif committed.offset < end:
+                    waiting[partition] = committed, end
+        repairs |= _skips(settings, waiting)
         if repairs:
             confirm(
                 f"{counted(len(repairs), 'offset')} of group {group} will be set. The model stays.", args.yes
@@ -35,6 +39,24 @@ def run(settings: Settings, args: Namespace) -> int:
             admin.set_group_offsets(group, repairs)
     print("Done. Start the workers." if repairs else f"The offsets of group {group} need no repair.")
     return 0
+
+
+def _skips(
+    settings: Settings, waiting: dict[Partition, tuple[Committed, int]]
+) -> dict[tuple[str, int], Committed]:
+    """Past each unreadable batch. The metadata stays, or category events would be published again."""
+    skips = {}
+    positions = {partition: committed.offset for partition, (committed, _) in waiting.items()}
+    for stream in unreadable_at(settings.connection, positions) if positions else ():
+        partition, (committed, end) = stream.partition, waiting[stream.partition]
+        following = stream.unreadable.next_offset if stream.unreadable else None
+        offset = min(max(following or 0, stream.position + 1), end)
+        skips[partition[:2]] = committed._replace(offset=offset)
+        complain(f"  {stream.fault()}.")
+        lost = counted(offset - stream.position, "record")
+        again = "" if following else "; its end is not known, so repeat this while it is still in the way"
+        complain(f"  {partition} goes on at offset {offset}, and {lost} will never be answered{again}")
+    return skips
 
 
 def _repair(

@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 import signal
+import threading
 from argparse import Namespace
 from threading import Event, Timer
 from types import FrameType
@@ -15,6 +16,7 @@ from streamart.kafka.log import KafkaLog
 from streamart.observe.logs import configure_logs
 from streamart.observe.monitor import Monitor
 from streamart.worker.job import InitialModel, Job, Pace
+from streamart.worker.observer import Observer
 from streamart.worker.warm_up import warm_up
 from streamart.worker.worker import Worker
 
@@ -23,17 +25,21 @@ SHUTDOWN_SECONDS = 8
 logger = logging.getLogger(__name__)
 
 
+def _leave_soon(status: int) -> None:
+    def leave() -> None:
+        logger.warning("Leaving without a clean shutdown, which took too long. Nothing is lost.")
+        os._exit(status)
+
+    deadline = Timer(SHUTDOWN_SECONDS, leave)
+    deadline.daemon = True
+    deadline.start()
+
+
 def stop_on_signals() -> Event:
     stop = Event()
 
-    def leave() -> None:
-        logger.warning("Leaving without a clean shutdown, which took too long. Nothing is lost.")
-        os._exit(0)
-
     def on_signal(number: int, frame: FrameType | None) -> None:
-        deadline = Timer(SHUTDOWN_SECONDS, leave)
-        deadline.daemon = True
-        deadline.start()
+        _leave_soon(status=0)
         # From another thread: this one may be inside the event's own lock.
         Timer(0, stop.set).start()
 
@@ -69,21 +75,48 @@ def monitor_for(settings: Settings, job: Job) -> Monitor:
     return Monitor(job.spec, job.topics, settings.metrics_host, settings.metrics_port, settings.token())
 
 
+def _stop_on_crashes(stop: Event) -> Event:
+    """A worker that has lost a thread would look alive and do part of its work."""
+    crashed = Event()
+
+    def on_crash(crash: threading.ExceptHookArgs) -> None:
+        logger.error(
+            "Stopping, as thread %s has failed", crash.thread and crash.thread.name, exc_info=crash.exc_value
+        )
+        crashed.set()
+        _leave_soon(status=1)
+        stop.set()
+
+    threading.excepthook = on_crash
+    return crashed
+
+
+def _connect(settings: Settings, observer: Observer, stop: Event) -> KafkaLog | None:
+    """Waits for Kafka for as long as it takes. None if the worker is stopped meanwhile."""
+    while not stop.is_set():
+        try:
+            return KafkaLog(settings.connection, settings.topics, settings.instance_id)
+        except Interrupted as error:
+            logger.warning("Waiting for Kafka: %s", error)
+            observer.failed("interrupted")
+            observer.alive()
+            stop.wait(1)
+    return None
+
+
 def run(settings: Settings, args: Namespace) -> int:
     stop = stop_on_signals()
     configure_logs(settings.log_level, settings.log_format)
+    crashed = _stop_on_crashes(stop)
     try:
         job = job_from(settings)
         with monitor_for(settings, job) as monitor:
-            log = KafkaLog(settings.connection, job.topics, settings.instance_id)
-            warm_up(job.spec)
-            gc.freeze()  # or each full collection would walk numba's many objects, and stall a batch
-            Worker(log, job, monitor.observer).run(stop)
+            if log := _connect(settings, monitor.observer, stop):
+                warm_up(job.spec)
+                gc.freeze()  # or each full collection would walk numba's many objects, and stall a batch
+                Worker(log, job, monitor.observer).run(stop)
     except StreamartError as error:
         logger.error("%s", error)
         return error.exit_status
-    except Interrupted as error:
-        logger.error("Cannot start: %s", error)
-        return 1
     logger.info("Stopped")
-    return 0
+    return 1 if crashed.is_set() else 0

@@ -1,20 +1,28 @@
 """Topics and committed offsets. Every call ends in time, with `Interrupted` if the cluster is unwell."""
 
+import logging
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from itertools import chain
 from typing import Any, Self
 
 from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition, errors
 from kafka.admin import ConfigResource, OffsetSpec
+from kafka.protocol.consumer import FetchRequest
+from kafka.protocol.metadata import ApiVersionsRequest, MetadataRequest
 
-from streamart.errors import StreamartError
+from streamart.errors import Interrupted, StreamartError
 from streamart.kafka.admin import layout
+from streamart.kafka.admin.creation import Creation, raise_for
 from streamart.kafka.admin.layout import Blueprint, TopicInfo
 from streamart.kafka.admin.rights import Rights, lacking
 from streamart.kafka.admin.session import Session, T
 from streamart.kafka.client.config import Connection
-from streamart.kafka.client.failures import translated
+from streamart.kafka.client.failures import FETCH_VERSION, NEEDED_VERSION, Unauthorized, translated
 from streamart.log.interface import Committed
 from streamart.log.topics import Topics
+
+logger = logging.getLogger(__name__)
 
 
 class Admin:
@@ -32,15 +40,32 @@ class Admin:
     def close(self) -> None:
         self._session.close()
 
+    def require_supported(self) -> None:
+        versions = {
+            each.api_key: each.max_version
+            for each in self._session.ask(ApiVersionsRequest(version=0)).api_keys
+        }
+        if versions.get(FetchRequest.API_KEY, 0) < FETCH_VERSION:
+            raise StreamartError(f"streamart needs {NEEDED_VERSION}, and this broker is older.")
+
     def prepare(self, topics: Topics) -> None:
         """Create what a worker needs and is missing, and refuse what it could not safely run on."""
+        self.require_supported()
         self.rights.require_for_worker(topics)
-        self.create_topics(self.blueprints(topics))
+        self.create_topics(self.blueprints(topics), self.brokers(topics))
         self._verify_model_topics(topics)
 
     def prepare_model_topics(self, topics: Topics) -> None:
-        self.create_topics(layout.model_blueprints(topics))
+        self.create_topics(layout.model_blueprints(topics), self.brokers(topics))
         self._verify_model_topics(topics)
+
+    def brokers(self, topics: Topics) -> int:
+        """How many the cluster has at least. Those that are down show only as replicas."""
+        known = {each.node_id for each in self._session.ask(MetadataRequest(topics=[])).brokers}
+        for name in (*topics.subscribed, topics.journal):
+            with suppress(StreamartError):  # a repair may run without rights on the input
+                known.update(*(info.brokers for info in self.describe([name]).values()))
+        return len(known)
 
     def blueprints(self, topics: Topics, sized: bool = True) -> dict[str, Blueprint]:
         """The topics that a worker creates, `sized` to fit the input or else as small as can be."""
@@ -59,37 +84,54 @@ class Admin:
 
     def _verify_model_topics(self, topics: Topics) -> None:
         for name in (topics.journal, topics.snapshots):
-            self.verify_model_topic(name)
+            if faults := self.model_topic_faults(name):
+                raise StreamartError(faults)
+            # A group that already runs on such a topic would be no safer for standing still.
+            if weakness := self.replication_fault(topics, name):
+                logger.warning("%s", weakness)
 
-    def verify_model_topic(self, name: str) -> None:
-        faults = list(layout.model_topic_faults(name, self.info(name).partitions, self.configs(name)))
-        if faults:
-            raise StreamartError(" ".join(faults))
+    def model_topic_faults(self, name: str) -> str:
+        return " ".join(layout.model_topic_faults(name, self.info(name).partitions, self.configs(name)))
 
-    def create_topics(self, blueprints: Mapping[str, Blueprint], dry_run: bool = False) -> None:
+    def replication_fault(self, topics: Topics, name: str) -> str | None:
+        return layout.replication_fault(
+            name, self.info(name).replicas, self.brokers(topics), self.configs(name)
+        )
+
+    def create_topics(
+        self, blueprints: Mapping[str, Blueprint], brokers: int = 1, dry_run: bool = False
+    ) -> None:
         """Those that exist, or that another worker creates meanwhile, are left as they are."""
         existing = self.describe(blueprints)
         for name, blueprint in blueprints.items():
             if name not in existing:
-                self._create(name, blueprint, dry_run)
+                self._create(name, blueprint, brokers, dry_run)
 
-    def _create(self, name: str, blueprint: Blueprint, dry_run: bool) -> None:
+    def _create(self, name: str, blueprint: Blueprint, brokers: int, dry_run: bool) -> None:
         def create(client: KafkaAdminClient) -> None:
-            # Brokers that are down count, or a topic made during a restart would have too few replicas.
-            replicas, in_sync = layout.replication(len(client.describe_cluster()["brokers"]))
-            topic = {
-                "num_partitions": blueprint.partitions,
-                "replication_factor": replicas,
-                "configs": {**blueprint.configs, "min.insync.replicas": str(in_sync)},
-            }
-            [result] = client.create_topics({name: topic}, validate_only=dry_run, raise_errors=False)[
-                "topics"
-            ]
-            _raise_for(result, unless=errors.TopicAlreadyExistsError)
+            creation = Creation(client, name, blueprint, brokers)
+            with suppress(errors.TopicAlreadyExistsError):
+                creation.negotiate() if dry_run else creation.create()
             if not dry_run:
                 client.wait_for_topics([name], timeout_ms=3000)
 
         self._call(f"creating topic {name}", create, "Create", name)
+
+    def discard_model_topics(self, topics: Topics, names: list[str]) -> None:
+        """Delete them, but only if they could be made again."""
+        blueprints, brokers = layout.model_blueprints(topics), self.brokers(topics)
+        try:
+            for name in names:
+                # An existing name gets as far as the check of rights. Only a new one meets the policy.
+                self._create(name, blueprints[name], brokers, dry_run=True)
+                with suppress(Unauthorized):
+                    self._create(f"{name}-new", blueprints[name], brokers, dry_run=True)
+        except StreamartError as error:
+            raise StreamartError(
+                f"Nothing was changed, as {name} could not be made again. {error} "
+                f"Have {' and '.join(names)} deleted and made anew, then repeat this command."
+            ) from error
+        self.delete_topics(names)
 
     def delete_topics(self, names: Iterable[str]) -> None:
         for name, topic_id in self.topic_ids(names).items():
@@ -103,7 +145,7 @@ class Admin:
 
             if still_there():
                 [result] = client.delete_topics([name], raise_errors=False)["topics"]
-                _raise_for(result, unless=errors.UnknownTopicOrPartitionError)
+                raise_for(result, unless=errors.UnknownTopicOrPartitionError)
             if still_there():
                 raise errors.StaleMetadata("the topic is still listed")
 
@@ -175,11 +217,21 @@ class Admin:
         self._call_group(f"setting the offsets of group {group}", group, write)
 
     def group_members(self, group: str) -> int:
-        def read(client: KafkaAdminClient) -> int:
-            found = client.describe_groups([group])[group]
+        return len(self._group(group)["members"])
+
+    def subscriptions(self, group: str) -> set[str]:
+        """The topics that any member reads. Kafka tells only between rebalances."""
+        found = self._group(group)
+        if found["group_state"] != "Stable":
+            raise Interrupted(f"Group {group} is rebalancing.")
+        return {topic for member in found["members"] for topic in member["member_metadata"]["topics"]}
+
+    def _group(self, group: str) -> dict[str, Any]:
+        def read(client: KafkaAdminClient) -> dict[str, Any]:
+            found: dict[str, Any] = client.describe_groups([group])[group]
             if found["error"] and errors.GroupIdNotFoundError.__name__ not in found["error"]:
                 raise errors.KafkaError(found["error"])
-            return len(found["members"])
+            return found
 
         return self._call_group(f"looking up group {group}", group, read)
 
@@ -198,9 +250,12 @@ def _describe(client: KafkaAdminClient, names: list[str]) -> dict[str, TopicInfo
     for topic in client.describe_topics(names):
         name = topic["name"]
         with translated(f"looking up topic {name}", "Describe", name):
-            _raise_for(topic, unless=errors.UnknownTopicOrPartitionError)
+            raise_for(topic, unless=errors.UnknownTopicOrPartitionError)
         if not topic["error_code"]:
-            found[name] = TopicInfo(str(topic["topic_id"]), len(topic["partitions"]))
+            replicas = [partition["replica_nodes"] for partition in topic["partitions"]]
+            found[name] = TopicInfo(
+                str(topic["topic_id"]), len(replicas), len(replicas[0]), frozenset(chain(*replicas))
+            )
     return found
 
 
@@ -210,9 +265,3 @@ def _existing(client: KafkaAdminClient, topic: str) -> TopicInfo:
     if info is None:
         raise errors.UnknownTopicOrPartitionError(f"topic {topic} does not exist")
     return info
-
-
-def _raise_for(result: dict[str, Any], unless: type) -> None:
-    kind = errors.for_code(result["error_code"])
-    if kind not in (errors.NoError, unless):
-        raise kind(result.get("error_message") or kind.description)

@@ -14,24 +14,31 @@ _MODEL_REQUIRED = {
     "retention.bytes": "-1",
     "unclean.leader.election.enable": "false",
 }
-# Trimming frees disk only a whole segment at a time.
-_MODEL_SEGMENT_BYTES = 32 * 2**20
-_TIMESTAMP_LIMITS = ("message.timestamp.before.max.ms", "message.timestamp.after.max.ms")
+# Trimming frees disk only a whole segment at a time. Confluent Cloud allows none smaller.
+_MODEL_SEGMENT_BYTES = 50 * 2**20
+MOST_REPLICAS = 3
+PAST_LIMIT, FUTURE_LIMIT = "message.timestamp.before.max.ms", "message.timestamp.after.max.ms"
+EITHER_LIMIT = "message.timestamp.difference.max.ms"  # before Kafka 3.6, the only one
 _WEEK_MS = 7 * 24 * 3600 * 1000
 
 
 class TopicInfo(NamedTuple):
     id: str
     partitions: int
+    replicas: int  # of its first partition
+    brokers: frozenset[int]  # that hold a replica, whether they are up or not
 
 
 class Blueprint(NamedTuple):
     partitions: int
-    configs: dict[str, str]
+    configs: dict[str, str]  # wishes: one that the cluster refuses is left out
+    holds_model: bool = False  # then what is granted must keep it safe
 
 
 def model_blueprints(topics: Topics) -> dict[str, Blueprint]:
-    blueprint = Blueprint(1, {**_MODEL_REQUIRED, "segment.bytes": str(_MODEL_SEGMENT_BYTES)})
+    blueprint = Blueprint(
+        1, {**_MODEL_REQUIRED, "segment.bytes": str(_MODEL_SEGMENT_BYTES)}, holds_model=True
+    )
     return {topics.journal: blueprint, topics.snapshots: blueprint}
 
 
@@ -40,19 +47,19 @@ def result_blueprints(
 ) -> dict[str, Blueprint]:
     """`inputs` are the settings of the topics that are read.
 
-    Results keep their input's timestamps, so they must take any, and not expire while the input lives.
+    So that results can keep their input's timestamps, their topics take any and last as long as the input.
     """
     # A broker's default may be compaction, which refuses records without a key.
     plain = {"cleanup.policy": "delete"}
     record_bytes = max((int(each["max.message.bytes"]) for each in inputs), default=0)
     kept = [int(each["retention.ms"]) if "delete" in each["cleanup.policy"] else -1 for each in inputs]
+    limits = (PAST_LIMIT, FUTURE_LIMIT) if any(PAST_LIMIT in each for each in inputs) else (EITHER_LIMIT,)
     roomy = {
         **plain,
         "max.message.bytes": str(min(record_bytes + RECORD_MARGIN, 2**31 - 1)),
         "retention.ms": str(-1 if -1 in kept else max([_WEEK_MS, *kept])),
         "message.timestamp.type": "CreateTime",
-        # Older brokers have neither limit, and would refuse the names.
-        **{name: str(2**63 - 1) for name in _TIMESTAMP_LIMITS if inputs and name in inputs[0]},
+        **dict.fromkeys(limits, str(2**63 - 1)),
     }
     return {
         topics.dead_letters: Blueprint(1, roomy),
@@ -61,14 +68,40 @@ def result_blueprints(
     }
 
 
-def replication(brokers: int) -> tuple[int, int]:
-    """Replicas, and how many of them must have a record. One broker may always be down, unless it is alone.
+def in_sync_for(replicas: int) -> int:
+    """How many must have a record. One broker may always be down, unless it is alone.
 
-    >>> [replication(brokers) for brokers in (1, 2, 3, 9)]
-    [(1, 1), (2, 1), (3, 2), (3, 2)]
+    >>> [in_sync_for(replicas) for replicas in (1, 2, 3, 5)]
+    [1, 1, 2, 2]
     """
-    replicas = min(brokers, 3)
-    return replicas, max(replicas - 1, 1)
+    return max(min(replicas, MOST_REPLICAS) - 1, 1)
+
+
+def replication_fault(name: str, replicas: int, brokers: int, configs: dict[str, str]) -> str | None:
+    """Why one broker's failure could lose acknowledged records, where the cluster could prevent that."""
+    if replicas < (possible := min(brokers, MOST_REPLICAS)):
+        return (
+            f"Topic {name} is kept on {replicas} of {brokers} brokers; raise its replicas to {possible} with "
+            f"`kafka-reassign-partitions.sh`, and its min.insync.replicas to {in_sync_for(possible)}."
+        )
+    wanted = in_sync_for(replicas)
+    if (found := int(configs.get("min.insync.replicas", wanted))) < wanted:
+        return _could_lose(name, {"min.insync.replicas": str(found)}, {"min.insync.replicas": str(wanted)})
+    return None
+
+
+def _could_lose(name: str, configs: dict[str, str], wanted: dict[str, str]) -> str:
+    found = ", ".join(f"{key}={configs[key]}" for key in wanted)
+    fix = ",".join(f"{key}={value}" for key, value in wanted.items())
+    return (
+        f"Topic {name} could lose part of the model, as it has {found}; fix it with "
+        f"`kafka-configs.sh --bootstrap-server HOST:PORT --alter --topic {name} --add-config {fix}`."
+    )
+
+
+def unmet_needs(configs: dict[str, str]) -> dict[str, str]:
+    """The settings that a model topic needs and these lack. One that a cluster hides is its own affair."""
+    return {key: value for key, value in _MODEL_REQUIRED.items() if configs.get(key, value) != value}
 
 
 def model_topic_faults(name: str, partitions: int, configs: dict[str, str]) -> Iterator[str]:
@@ -78,11 +111,5 @@ def model_topic_faults(name: str, partitions: int, configs: dict[str, str]) -> I
             f"Topic {name} has {partitions} partitions but must have one; if it holds no model yet, "
             "delete it and a worker will create it."
         )
-    wrong = {key: value for key, value in _MODEL_REQUIRED.items() if configs.get(key, value) != value}
-    if wrong:
-        found = ", ".join(f"{key}={configs[key]}" for key in wrong)
-        wanted = ",".join(f"{key}={value}" for key, value in wrong.items())
-        yield (
-            f"Topic {name} could lose part of the model, as it has {found}; fix it with "
-            f"`kafka-configs.sh --bootstrap-server HOST:PORT --alter --topic {name} --add-config {wanted}`."
-        )
+    if wanted := unmet_needs(configs):
+        yield _could_lose(name, configs, wanted)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from kafka import KafkaAdminClient
 
-from streamart.errors import Interrupted, StreamartError
+from streamart.errors import Interrupted
 from streamart.kafka.client.background import Deadline, spawn
 from streamart.kafka.client.clients import admin_client
 from streamart.kafka.client.config import Connection
@@ -31,10 +31,7 @@ class Session:
         self._idle: list[KafkaAdminClient] = []
         self._lock = threading.Lock()
         self._closed = False
-        try:
-            retry(f"connecting to {connection.bootstrap_servers}", self._reach)
-        except Interrupted as error:
-            raise StreamartError(str(error)) from error
+        retry(f"connecting to {connection.bootstrap_servers}", self._reach)
 
     def _reach(self) -> None:
         servers = ",".join(broker.bootstrap_servers for broker in advertised(self._connection))

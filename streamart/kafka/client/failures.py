@@ -8,7 +8,11 @@ from kafka import errors
 
 from streamart.errors import Interrupted, StreamartError
 
+# The first version of Fetch that names topics by id, so that a broker cannot answer from a namesake.
+FETCH_VERSION, NEEDED_VERSION = 13, "Kafka 3.1 or later"
+
 _MAY_HEAL = (
+    errors.InvalidTimestampError,  # the topic's limits are read again
     errors.RetriableError,
     errors.BrokerNotAvailableError,
     errors.UnknownBrokerIdError,
@@ -39,7 +43,7 @@ _REASONS = {
         "this user lacks the right Write on the transactional ids that start with the group id and a hyphen"
     ),
     errors.SaslAuthenticationFailedError: (
-        "authentication failed; check sasl_plain_username, sasl_plain_password and sasl_mechanism"
+        "authentication failed; check sasl_mechanism, and the user and password, token or AWS credentials"
     ),
     errors.UnsupportedSaslMechanismError: "authentication failed, as the broker lacks this sasl_mechanism",
     errors.IllegalSaslStateError: (
@@ -55,6 +59,11 @@ _REASONS = {
         "the broker does not allow this transaction timeout; set -X transaction_timeout_ms below its "
         "transaction.max.timeout.ms"
     ),
+    errors.IncompatibleBrokerVersion: f"streamart needs {NEEDED_VERSION}, and this broker is older",
+    errors.InvalidRecordError: (
+        "a topic does not take these records; if it is compacted and they have no key, "
+        "set its cleanup.policy to delete"
+    ),
     errors.InvalidTopicError: "a topic's name must be 1 to 249 letters, digits, dots, hyphens or underscores",
     errors.MessageSizeTooLargeError: "a record is larger than the topic's max.message.bytes",
 }
@@ -69,6 +78,10 @@ _TLS_REASONS = {
     r"alert (handshake failure|protocol version)": "the broker refused the handshake ({})",
     r"wrong version number": "this port does not speak TLS; check security_protocol",
 }
+
+
+class Unauthorized(StreamartError):
+    """This user lacks a right on a topic."""
 
 
 @contextmanager
@@ -96,7 +109,8 @@ def _translate(error: Exception, doing: str, right: str, topic: str) -> Exceptio
     for kind in _kinds(error):
         if kind is errors.TopicAuthorizationFailedError:
             reason = refusal(right, f"topic {topic or _subject(text)}")
-        elif kind is errors.ClusterAuthorizationFailedError:
+            return Unauthorized(f"Kafka refused while {doing}: {reason}.")
+        if kind is errors.ClusterAuthorizationFailedError:
             # What a producer is told if it may write to no topic at all.
             reason = refusal("Write", f"topic {topic}" if topic else "any topic")
         elif kind is errors.GroupAuthorizationFailedError:

@@ -3,6 +3,7 @@
 import socket
 import ssl
 import struct
+from collections.abc import Callable
 from contextlib import suppress
 
 from kafka import errors
@@ -12,6 +13,7 @@ from streamart.kafka.codec.batches import MAX_BATCH_BYTES
 # A fetch's first batch comes whole whatever its size. The rest is for the partitions' own fields.
 MAX_RESPONSE_BYTES = MAX_BATCH_BYTES + 2**20
 _TLS_RECORD_BYTES = 2**15
+_MAX_LOW_WATER = 2**19  # or a slow link would look like a silent one
 
 
 class Frame:
@@ -36,8 +38,8 @@ class FrameReader:
     Only one request is in flight, and its response is decoded before the buffer is used again.
     """
 
-    def __init__(self, link: socket.socket) -> None:
-        self._link = link
+    def __init__(self, link: socket.socket, limit: int, count: Callable[[int], None]) -> None:
+        self._link, self._limit, self._count = link, limit, count
         self._buffer = memoryview(bytearray(2**16))
         self._filled = self._size = 0
         self._low_water = 1
@@ -46,10 +48,11 @@ class FrameReader:
         try:
             while received := self._link.recv_into(self._buffer[self._filled :]):
                 self._filled += received
+                self._count(received)
                 if self._filled < 4:
                     continue
                 self._size = size = 4 + struct.unpack_from(">I", self._buffer)[0]
-                if size > MAX_RESPONSE_BYTES:
+                if size > self._limit:
                     return [], errors.InvalidReceiveError(size)
                 if self._filled >= size:
                     self._filled = 0
@@ -71,7 +74,7 @@ class FrameReader:
             with suppress(OSError):  # not every system has the option
                 # A mark near the buffer's size might never be reached.
                 most = self._link.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF) // 4
-                self._low_water = max(min(waiting, most), 1)
+                self._low_water = max(min(waiting, most, _MAX_LOW_WATER), 1)
                 self._link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, self._low_water)
 
     def _grow(self, size: int) -> None:

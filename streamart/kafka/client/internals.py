@@ -1,6 +1,9 @@
 """The only module that touches kafka-python's private names. `check` finds those that have moved."""
 
 import functools
+import random
+import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 from typing import Any
@@ -18,6 +21,7 @@ from streamart.kafka.codec.encoding import Encoded
 _CONSUMER_NAMES = (
     "_manager.cluster._coordinator_brokers",
     "_manager.cluster.config",
+    "_manager.cluster._do_refresh_metadata",
     "_manager.call_soon",
     "_manager.close",
     "_manager.get_connection",
@@ -39,6 +43,7 @@ _PRODUCER_NAMES = (
     "_metadata.config",
     "_sender._can_split",
     "_sender._client._manager._build_transport",
+    "_sender._client._manager._conns",
     "_sender.force_close",
     "_sender.wakeup",
     "_transaction_manager._lock",
@@ -57,11 +62,14 @@ _BUILDER_NAMES = (
     "_next_offset",
 )
 _CONNECTION_NAMES = (
+    "_throttle_time",
     "parser._process_response",
     "parser.receive_bytes",
     "transport._sock",
     "transport._sock_recv",
 )
+_LONGEST_FETCH_MS = 3_600_000
+_FAILURES_BEFORE_BOOTSTRAP = 3
 
 
 def check(owner: object, paths: Iterable[str]) -> None:
@@ -81,20 +89,53 @@ def _never_create_topics(cluster: Any) -> None:
     cluster.config["allow_auto_create_topics"] = False
 
 
+def _return_to_bootstrap(manager: Any) -> None:
+    """The library asks only the brokers that it knows for metadata, and all of them may have moved."""
+    cluster, failures = manager.cluster, 0
+    refresh = cluster._do_refresh_metadata
+
+    async def refresh_anywhere(node: Any) -> None:
+        nonlocal failures
+        failures += 1
+        if node is not None or failures % (_FAILURES_BEFORE_BOOTSTRAP + 1):
+            await refresh(node)
+        else:
+            server = random.choice(cluster.bootstrap_brokers()).node_id
+            try:
+                await refresh(server)
+            finally:
+                manager.close(server)
+        failures = 0
+
+    cluster._do_refresh_metadata = refresh_anywhere
+
+
 class Wire:
     """A consumer's connections and metadata, for requests of our own."""
 
-    def __init__(self, consumer: KafkaConsumer) -> None:
+    def __init__(self, consumer: KafkaConsumer, max_response_bytes: int) -> None:
         check(consumer, _CONSUMER_NAMES)
-        self._manager = consumer._manager
+        self._manager, self._max_response_bytes = consumer._manager, max_response_bytes
         self.cluster = self._manager.cluster
+        self._received: Counter[int] = Counter()
         _never_create_topics(self.cluster)
+        _return_to_bootstrap(self._manager)
+
+    def received(self, node: int) -> int:
+        """The bytes of fetch responses from this broker so far."""
+        return self._received[node]
 
     def ask(self, node: int, request: Any) -> Future[Any]:
         return self._run(lambda: self._manager.send(request, node_id=node))
 
     def fetch(self, node: int, request: Any) -> Future[Any]:
-        """On a connection of its own: a broker answers in order, and may sit on a fetch."""
+        """On a connection of its own: a broker answers in order, and may sit on a fetch.
+
+        The caller watches `received` in place of a timeout, as a large batch takes long on a slow link.
+        """
+
+        def count(size: int) -> None:
+            self._received[node] += size
 
         async def send() -> Any:
             self.cluster._coordinator_brokers[_lane(node)] = _renamed(
@@ -104,8 +145,8 @@ class Wire:
             if connection.closed:
                 raise errors.KafkaConnectionError("closed as soon as it was made")
             if not isinstance(connection.transport._sock_recv, FrameReader):
-                _read_whole_frames(connection)
-            return await connection.send_request(request)
+                _read_whole_frames(connection, self._max_response_bytes, count)
+            return await connection.send_request(request, request_timeout_ms=_LONGEST_FETCH_MS)
 
         return self._run(send)
 
@@ -133,10 +174,10 @@ def _renamed(broker: Any, node: int) -> Any:
     return type(broker)(_lane(node), broker.host, broker.port, broker.rack)
 
 
-def _read_whole_frames(connection: Any) -> None:
+def _read_whole_frames(connection: Any, limit: int, count: Callable[[int], None]) -> None:
     check(connection, _CONNECTION_NAMES)
     parser = connection.parser
-    connection.transport._sock_recv = FrameReader(connection.transport._sock)
+    connection.transport._sock_recv = FrameReader(connection.transport._sock, limit, count)
     parser.receive_bytes = lambda frames: [parser._process_response(frame) for frame in frames]
 
 
@@ -213,6 +254,11 @@ class Writer:
 
     def commit(self, timeout: float) -> None:
         self._wait(self._transactions.begin_commit(), timeout)
+
+    def throttled_for(self) -> float:
+        """The seconds for which a broker has asked not to hear from this producer."""
+        connections = list(self.producer._sender._client._manager._conns.values())
+        return float(max([0, *(each._throttle_time - time.monotonic() for each in connections)]))
 
     def abandon(self) -> None:
         """Returns at once. `close` would first wait for what is unsent, and raise if that timed out."""

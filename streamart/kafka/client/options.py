@@ -2,6 +2,8 @@
 
 import difflib
 import ssl
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from pydantic import TypeAdapter
 
 from streamart.errors import SettingsError
+from streamart.kafka.client.tokens import TokenProvider, client_credentials
 
 _DEFAULTS = KafkaAdminClient.DEFAULT_CONFIG | KafkaProducer.DEFAULT_CONFIG | KafkaConsumer.DEFAULT_CONFIG
 
@@ -39,16 +42,20 @@ _RESERVED = {
 _CHOICES = {
     "client_dns_lookup": ("use_all_dns_ips", "resolve_canonical_bootstrap_servers_only"),
     "compression_type": ("none", "gzip", "snappy", "lz4", "zstd"),
-    "sasl_mechanism": ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"),
+    "sasl_mechanism": ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"),
     "security_protocol": ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"),
 }
+# These have librdkafka's names, as kafka-python takes only a Python object.
+_OAUTH = "sasl_oauthbearer_"
+_TOKEN, _EXTENSIONS, _SCOPE = (_OAUTH + name for name in ("token", "extensions", "scope"))
+_CLIENT = tuple(_OAUTH + name for name in ("token_endpoint_url", "client_id", "client_secret"))
 # An option's type is that of its default, except where that is None. The rest take Python objects.
 _TYPES: dict[str, type] = {
     **{name: type(value) for name, value in _DEFAULTS.items() if type(value) in (bool, int, str)},
     **dict.fromkeys(("receive_buffer_bytes", "send_buffer_bytes"), int),
     **dict.fromkeys(("group_instance_id", "sasl_plain_username", "sasl_plain_password"), str),
     **dict.fromkeys(("ssl_cafile", "ssl_certfile", "ssl_keyfile", "ssl_crlfile", "ssl_password"), str),
-    **dict.fromkeys(_CHOICES, str),
+    **dict.fromkeys((*_CHOICES, _TOKEN, _EXTENSIONS, _SCOPE, *_CLIENT), str),
 }
 # What librdkafka and the Java client call them.
 _OTHER_NAMES = {
@@ -66,11 +73,13 @@ _OTHER_NAMES = {
 def client_options(typed: dict[str, str]) -> dict[str, Any]:
     """Files are read on every call, so that a new client picks up a rotated secret."""
     options: dict[str, Any] = {}
+    files: dict[str, str] = {}
     for given, text in typed.items():
         name = given.strip().lower().replace(".", "_").replace("-", "_")
-        from_file = name.endswith("_file") and name.removesuffix("_file") in _DEFAULTS
+        from_file = name.endswith("_file") and name.removesuffix("_file") in _DEFAULTS | _TYPES
         if from_file:
             name = name.removesuffix("_file")
+            files[name] = text
         _check_name(name)
         if name in options:
             raise SettingsError(f"The Kafka option {name} is given twice, in two spellings or as a file too.")
@@ -78,6 +87,10 @@ def client_options(typed: dict[str, str]) -> dict[str, Any]:
     _check_security(options)
     if options.get("security_protocol", "").endswith("SSL"):
         options["ssl_context"] = _tls_context(options)
+    if options.get("sasl_mechanism") == "OAUTHBEARER":
+        options["sasl_oauth_token_provider"] = _token_provider(options, files)
+    elif options.get("sasl_mechanism") == "AWS_MSK_IAM":
+        _require_aws_credentials()
     return options
 
 
@@ -125,11 +138,54 @@ def _check_security(options: dict[str, Any]) -> None:
         if unused:
             raise SettingsError(f"The Kafka option {unused[0]} needs security_protocol={protocols}.")
     if protocol.startswith("SASL"):
-        for name in ("sasl_mechanism", "sasl_plain_username", "sasl_plain_password"):
-            if not options.get(name):
-                raise SettingsError(f"security_protocol={protocol} needs the Kafka option {name}.")
+        _check_login(options, protocol)
     if "ssl_keyfile" in options and "ssl_certfile" not in options:
         raise SettingsError("The Kafka option ssl_keyfile needs ssl_certfile.")
+
+
+def _check_login(options: dict[str, Any], protocol: str) -> None:
+    mechanism = options.get("sasl_mechanism")
+    needed = {"OAUTHBEARER": (_TOKEN,) if _TOKEN in options else _CLIENT, "AWS_MSK_IAM": ()}.get(
+        mechanism or "", ("sasl_mechanism", "sasl_plain_username", "sasl_plain_password")
+    )
+    for name in needed:
+        if not options.get(name):
+            instead = f", or else {_TOKEN}" if name == _CLIENT[0] else ""
+            raise SettingsError(f"security_protocol={protocol} needs the Kafka option {name}{instead}.")
+    if mechanism != "OAUTHBEARER" and (unused := [name for name in options if name.startswith(_OAUTH)]):
+        raise SettingsError(f"The Kafka option {unused[0]} needs sasl_mechanism=OAUTHBEARER.")
+    if mechanism == "AWS_MSK_IAM" and protocol != "SASL_SSL":
+        raise SettingsError("sasl_mechanism=AWS_MSK_IAM needs security_protocol=SASL_SSL.")
+
+
+def _token_provider(options: dict[str, Any], files: dict[str, str]) -> TokenProvider:
+    pairs = [pair.strip().partition("=") for pair in options.get(_EXTENSIONS, "").split(",") if pair.strip()]
+    if not all(name and value for name, _, value in pairs):
+        raise SettingsError(f"The Kafka option {_EXTENSIONS} must be name=value pairs with commas between.")
+    extensions = {name: value for name, _, value in pairs}
+    if _TOKEN in files:
+        return TokenProvider(lambda: _read(_TOKEN, files[_TOKEN]), extensions)
+    if _TOKEN in options:
+        return TokenProvider(lambda: options[_TOKEN], extensions)
+    url, client_id, secret = (options[name] for name in _CLIENT)
+    return TokenProvider(client_credentials(url, client_id, secret, options.get(_SCOPE, "")), extensions)
+
+
+@cache
+def _require_aws_credentials() -> None:
+    """kafka-python would report each of these faults as a broker that does not answer."""
+    try:
+        session = import_module("botocore.session").Session()
+    except ImportError:
+        raise SettingsError("AWS_MSK_IAM needs botocore, which streamart's extra `aws` installs.") from None
+    try:
+        region, credentials = session.get_config_variable("region"), session.get_credentials()
+    except import_module("botocore.exceptions").BotoCoreError as error:
+        raise SettingsError(f"AWS_MSK_IAM cannot read the AWS settings: {error}.") from None
+    if not region:
+        raise SettingsError("AWS_MSK_IAM needs a region: set AWS_DEFAULT_REGION.")
+    if credentials is None:
+        raise SettingsError("AWS_MSK_IAM finds no AWS credentials: give it a role, a profile or access keys.")
 
 
 def _tls_context(options: dict[str, Any]) -> ssl.SSLContext:

@@ -23,11 +23,14 @@ _BEFORE_LENGTH_ENDS, _MAGIC_AT, _CHECKED_FROM = 12, 16, 21
 
 
 class UnreadableBatch(DamagedError):
-    """A batch that cannot be read. Whoever knows its partition words the message."""
+    """Its text completes "The batch at offset N ...". `next_offset` follows it, if its header can tell."""
 
     def __init__(self, reason: str, offset: int, next_offset: int | None = None) -> None:
         super().__init__(reason)
         self.offset, self.next_offset = offset, next_offset
+
+
+TOO_LARGE = f"is over {MAX_BATCH_BYTES >> 20} MiB"
 
 
 @dataclass(slots=True)
@@ -62,15 +65,21 @@ def scan(fetched: bytes, position: int, aborted: Sequence[tuple[int, int]] | Non
     view = memoryview(fetched)
     edges = zip(*table[:, [START, STOP, CRC]].T.tolist(), strict=True)
     for row, (start, stop, crc) in enumerate(edges):
-        if crc32c(view[start - HEADER_BYTES + _CHECKED_FROM : stop]) != crc:
+        too_large = stop - start > MAX_BATCH_BYTES
+        if too_large or crc32c(view[start - HEADER_BYTES + _CHECKED_FROM : stop]) != crc:
             if row == 0:
-                raise UnreadableBatch("fails its checksum", position)
+                reason = TOO_LARGE if too_large else "fails its checksum"
+                raise UnreadableBatch(reason, position, int(table[0, NEXT]))
             table = table[:row]
             break
     if not len(table):
         if len(fetched) < _BEFORE_LENGTH_ENDS + int.from_bytes(fetched[8:_BEFORE_LENGTH_ENDS]):
             return None
-        raise UnreadableBatch("is malformed, or in a format older than Kafka 0.11's", position)
+        # A message in the old format begins with the offset of its last record.
+        following = (
+            int.from_bytes(fetched[:8]) + 1 if fetched[_MAGIC_AT : _MAGIC_AT + 1] in (b"\0", b"\1") else None
+        )
+        raise UnreadableBatch("is malformed, or in a format older than Kafka 0.11's", position, following)
     next_offset = max(position, int(table[-1, NEXT]))
     if aborted is not None:
         keep = (table[:, ATTRIBUTES] & _CONTROL) == 0

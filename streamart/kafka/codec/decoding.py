@@ -21,8 +21,6 @@ from streamart.records.columns import NULL, Records, Spans
 from streamart.records.copying import copy_bytes
 from streamart.records.varint import read_sized, read_varint
 
-_MALFORMED = -1
-
 
 class RecordsBuilder:
     """Takes up to `rows` records, until they fill `enough` bytes, out of batches of `size` in all."""
@@ -35,8 +33,11 @@ class RecordsBuilder:
         self._size = 0
 
     def add(self, batches: RecordBatches) -> None:
-        """Move as many records as fit out of `batches`. A later builder can go on in mid-batch."""
-        done, self.rows, size, batches.position = _decode(
+        """Move as many records as fit out of `batches`. A later builder can go on in mid-batch.
+
+        At a malformed batch it raises, and keeps the records of those before it.
+        """
+        done, self.rows, self._size, batches.position, malformed = _decode(
             batches.data,
             batches.table,
             batches.position,
@@ -47,9 +48,9 @@ class RecordsBuilder:
             self._enough,
         )
         batches.table = batches.table[done:]
-        if size == _MALFORMED:
-            raise UnreadableBatch("holds a malformed record", int(batches.table[0, BASE]))
-        self._size = size
+        if malformed:
+            base, following = batches.table[0, [BASE, NEXT]].tolist()
+            raise UnreadableBatch("holds a malformed record", base, following)
         if not len(batches.table):
             batches.position = max(batches.position, batches.next_offset)
 
@@ -76,26 +77,30 @@ def _headers_are_whole(data: Bytes, at: int, end: int) -> bool:
 @kernel
 def _decode(
     data: Bytes, table: Ints, position: int, columns: Ints, row: int, out: Bytes, size: int, enough: int
-) -> tuple[int, int, int, int]:
-    """Returns the batches finished, and the new row, size and position. Notes progress in `table`."""
+) -> tuple[int, int, int, int, bool]:
+    """Returns the batches finished, the new row, size and position, and whether the next batch is malformed.
+
+    Notes progress in `table`.
+    """
     for batch in range(len(table)):
         first, stop, left = table[batch, START], table[batch, STOP], table[batch, COUNT]
         base, next_offset, first_time = table[batch, BASE], table[batch, NEXT], table[batch, FIRST_TIME]
         append_time = table[batch, ATTRIBUTES] & LOG_APPEND_TIME
         at, shift = first, size - first
+        malformed = batch, row, size, position, True
         while left and row < columns.shape[1] and at + shift < enough:
             at, _, end = read_sized(data, at, stop)
             if end > stop:
-                return batch, row, _MALFORMED, position
+                return malformed
             time_delta, at = read_varint(data, at + 1, end)  # past the record's unused attributes
             offset_delta, at = read_varint(data, at, end)
             key_start, key_length, at = read_sized(data, at, end)
             value_start, value_length, at = read_sized(data, at, end)
             if at >= end or not 0 <= offset_delta < next_offset - base:
-                return batch, row, _MALFORMED, position
+                return malformed
             bare = at + 1 == end and data[at] == 0
             if not bare and not _headers_are_whole(data, at, end):
-                return batch, row, _MALFORMED, position
+                return malformed
             if base + offset_delta >= position:
                 position = base + offset_delta + 1
                 columns[0, row] = position - 1
@@ -109,7 +114,7 @@ def _decode(
         size = copy_bytes(out, size, data, first, at - first)
         if left:
             table[batch, START], table[batch, COUNT] = at, left
-            return batch, row, size, position
+            return batch, row, size, position, False
         if at != stop:
-            return batch, row, _MALFORMED, position
-    return len(table), row, size, position
+            return malformed
+    return len(table), row, size, position, False

@@ -4,7 +4,6 @@ from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from streamart.errors import StreamartError
 from streamart.kafka.codec.batches import MAX_BATCH_BYTES, RecordBatches, UnreadableBatch, inflate_some
 from streamart.kafka.codec.decoding import RecordsBuilder
 from streamart.kafka.codec.inflate import Inflater
@@ -24,10 +23,15 @@ class Stream:
     fetch_at: int | None  # None once it has failed
     end: int | None = None  # of what can be read, as of the last fetch
     live: bool = True
+    unreadable: UnreadableBatch | None = None  # set once all records before it have been handed out
 
     @classmethod
     def at(cls, partition: Partition, position: int) -> "Stream":
         return cls(partition, position, position)
+
+    def fault(self) -> str:
+        batch = self.unreadable
+        return f"The batch at offset {batch.offset} of {self.partition} {batch}" if batch else ""
 
 
 class Piece(NamedTuple):
@@ -35,16 +39,6 @@ class Piece(NamedTuple):
 
     stream: Stream
     content: RecordBatches | Exception
-
-
-def refusal(partition: Partition, refused: UnreadableBatch) -> StreamartError:
-    message = f"The batch at offset {refused.offset} of {partition} {refused}."
-    if refused.next_offset is not None:
-        message += (
-            " To go on without its records, stop the workers and set the group's offset for that partition"
-            f" to {refused.next_offset} with `kafka-consumer-groups.sh --reset-offsets --to-offset`."
-        )
-    return StreamartError(message)
 
 
 class Backlog:
@@ -71,11 +65,11 @@ class Backlog:
             try:
                 for batches in pieces:
                     builder.add(batches)
-            except UnreadableBatch as refused:
-                raise refusal(stream.partition, refused) from refused
-            stream.position = pieces[-1].position
+            except UnreadableBatch as unreadable:
+                stream.unreadable = unreadable
+            stream.position = batches.position
             runs.append(Run(stream.partition, start, builder.rows, stream.position))
-        if chosen and len(chosen[-1][1].table):
+        if chosen and len(chosen[-1][1].table) and not chosen[-1][0].unreadable:
             self.pieces.appendleft(Piece(*chosen[-1]))
         return builder.build(), runs
 
@@ -86,14 +80,16 @@ class Backlog:
         rows = size = 0
         while self.pieces and rows < max_rows and size < max_bytes:
             stream, content = self.pieces[0]
-            if not stream.live:
+            if not stream.live or stream.unreadable:
                 self.pieces.popleft()
             elif stream not in streams:
                 break  # it began after the caller looked, and has not been reported as gained
             elif isinstance(content, Exception):
                 if chosen:
                     break
-                raise content
+                if not isinstance(content, UnreadableBatch):
+                    raise content
+                stream.unreadable = content
             elif content.compressed:
                 self._inflate_first(stream, content)
             else:
@@ -105,5 +101,5 @@ class Backlog:
     def _inflate_first(self, stream: Stream, batches: RecordBatches) -> None:
         try:
             self.pieces.appendleft(Piece(stream, inflate_some(batches, self._inflater, _INFLATE_STEP)))
-        except UnreadableBatch as refused:
-            self.pieces[0] = Piece(stream, refusal(stream.partition, refused))
+        except UnreadableBatch as unreadable:
+            self.pieces[0] = Piece(stream, unreadable)

@@ -14,12 +14,14 @@ from kafka import KafkaConsumer, TopicPartition
 from kafka.structs import MemberState
 
 from streamart.errors import Interrupted
+from streamart.kafka.admin.admin import Admin
 from streamart.kafka.client.background import Deadline, Trouble, spawn
 from streamart.kafka.client.failures import translated
 from streamart.kafka.client.internals import Coordinator
 from streamart.kafka.consumer.backlog import Stream
 from streamart.kafka.consumer.reader import Reader
 from streamart.log.interface import Committed
+from streamart.log.topics import Topics
 from streamart.records.partition import Partition
 
 Membership = Mapping[Partition, Stream]
@@ -31,7 +33,7 @@ _LOOKUP_SECONDS = 3.0
 
 
 class Group:
-    """`owned`, `streams` and `gained` change under the reader's lock. The first two are only replaced."""
+    """Its public fields change under the reader's lock. `owned` and `streams` are only replaced."""
 
     def __init__(
         self,
@@ -39,7 +41,12 @@ class Group:
         reader: Reader,
         topic_ids: Mapping[str, str],
         settle: Callable[[], None],
+        admin: Admin,
+        topics: Topics,
     ) -> None:
+        self._admin, self._topics = admin, topics
+        self.primary: Partition | None = None
+        self.former_primaries: list[Committed] = []
         self.owned: frozenset[Partition] = frozenset()
         self.streams: Membership = {}
         self.gained: dict[Partition, Committed] = {}
@@ -117,9 +124,21 @@ class Group:
         # asks for. A restarted static leader is not told that it leads, so it watches for no new partitions.
         if self.owned - owned or (before is None and member.group_instance_id):
             self._coordinator.rejoin()
+        primary = self._primary_among(owned)
+        # Commits that were drafted in the old role must fail, and the new role must read where it left off.
+        kept = owned - {primary, self.primary} if primary != self.primary else owned
         with self._reader.changed:
-            self._member, self.owned = member, owned
-            self._keep({each: stream for each, stream in self.streams.items() if unbroken and each in owned})
+            self._member, self.owned, self.primary = member, owned, primary
+            self._keep({each: stream for each, stream in self.streams.items() if unbroken and each in kept})
+
+    def _primary_among(self, owned: frozenset[Partition]) -> Partition | None:
+        """Partition 0 of the first input topic, among those of all members while a rollout changes them."""
+        first = min(self._topics.inputs)
+        candidate = Partition(first, 0, self._topic_ids[first])
+        if candidate not in owned:
+            return None
+        others = self._admin.subscriptions(self._topics.group) - self._topic_ids.keys()
+        return None if any(topic < first for topic in others) else candidate
 
     def _keep(self, streams: Membership) -> None:
         self.streams = streams
@@ -133,26 +152,30 @@ class Group:
             return
         self._settle()
         starts = self._starts(sorted(wanted))
+        former = self._former_primaries() if self.primary in wanted else []
         with self._reader.changed:
             if rewinds == self._rewinds:
                 self.gained |= starts
+                self.former_primaries += former
                 self._keep(
                     {**self.streams, **{each: Stream.at(each, at.offset) for each, at in starts.items()}}
                 )
 
+    def _former_primaries(self) -> list[Committed]:
+        """Under another --input-topic, the count of published category events went with another partition."""
+        firsts = [key for key in self._admin.group_offsets(self._topics.group) if key[1] == 0]
+        # One by one, as each answer is held back while that partition's owner has a transaction open.
+        settled = (self._committed([key]) for key in firsts if key[0] != min(self._topics.inputs))
+        return [committed for found in settled for committed in found.values()]
+
+    def _committed(self, keys: list[tuple[str, int]]) -> dict[tuple[str, int], Committed]:
+        with translated("reading the group's offsets", "Read"):
+            found = self._coordinator.committed([TopicPartition(*key) for key in keys], _LOOKUP_SECONDS)
+        return {key: Committed(entry.offset, entry.metadata or "") for key, entry in found.items()}
+
     def _starts(self, partitions: list[Partition]) -> dict[Partition, Committed]:
         """The broker holds its answer back while a former owner's transaction is open."""
-        with translated("reading the group's offsets", "Read"):
-            found = self._coordinator.committed(
-                [TopicPartition(*each[:2]) for each in partitions], _LOOKUP_SECONDS
-            )
+        found = self._committed([each[:2] for each in partitions])
         fresh = [each for each in partitions if each[:2] not in found]
         first = self._reader.topology.first_offsets(fresh, Deadline(_LOOKUP_SECONDS))
-        return {
-            each: Committed(first[each], "") if each in first else _committed(found[each[:2]])
-            for each in partitions
-        }
-
-
-def _committed(entry: Any) -> Committed:
-    return Committed(entry.offset, entry.metadata or "")
+        return {each: Committed(first[each], "") if each in first else found[each[:2]] for each in partitions}

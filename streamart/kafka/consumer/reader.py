@@ -10,18 +10,21 @@ from typing import Any
 
 from kafka import KafkaConsumer, errors
 
-from streamart.errors import Interrupted, StreamartError
+from streamart.errors import Interrupted
 from streamart.kafka.client.background import Deadline, Trouble, spawn
 from streamart.kafka.client.failures import translated
+from streamart.kafka.client.frames import MAX_RESPONSE_BYTES
 from streamart.kafka.client.internals import Wire
-from streamart.kafka.codec.batches import MAX_BATCH_BYTES, RecordBatches, UnreadableBatch, scan
-from streamart.kafka.consumer.backlog import Backlog, Piece, Stream, refusal
+from streamart.kafka.client.pacing import Throttling
+from streamart.kafka.codec.batches import MAX_BATCH_BYTES, TOO_LARGE, RecordBatches, UnreadableBatch, scan
+from streamart.kafka.consumer.backlog import Backlog, Piece, Stream
+from streamart.kafka.consumer.lane import Lane
 from streamart.kafka.consumer.topology import Topology, Watched
 from streamart.log.interface import Run
 from streamart.records.columns import Records
 from streamart.records.partition import Partition
 
-_MIN_FETCH_BYTES = 256 * 1024
+_MIN_SHARE_BYTES = 256 * 1024
 _MAX_PIECES = 4096
 _RETRY_SECONDS = 0.05
 _BOUNDS_SECONDS = 3.0
@@ -39,17 +42,26 @@ class Habits:
     keen_seconds: float
     # Words the failure, given the partition, the position, and the first and end offsets.
     out_of_range: Callable[[Partition, int, int, int], Exception]
+    max_response_bytes: int = MAX_RESPONSE_BYTES
 
 
 class Reader:
-    def __init__(self, consumer: KafkaConsumer, topics: Mapping[str, Watched], habits: Habits) -> None:
+    def __init__(
+        self,
+        consumer: KafkaConsumer,
+        topics: Mapping[str, Watched],
+        habits: Habits,
+        throttling: Throttling | None = None,
+    ) -> None:
         self.changed = Condition()
         self.heard_at = time.monotonic()
         self._habits, self._config = habits, consumer.config
-        self._wire = Wire(consumer)
+        self._wire = Wire(consumer, habits.max_response_bytes)
+        self._throttling = throttling or Throttling()
         self._backlog = Backlog()
         self._streams: dict[Stream, None] = {}  # in the order in which they get their turn
         self._led: dict[int, list[Stream]] = {}
+        self._lanes: list[Lane] = []
         self._fetching: set[int] = set()
         self._leaderless = Trouble()
         self._held = 0
@@ -70,6 +82,11 @@ class Reader:
                 if node in self._fetching:
                     self._wire.cancel_fetch(node)
             self._share_out()
+
+    @property
+    def held_up(self) -> bool:
+        """Whether records are on their way, but slowly."""
+        return any(lane.busy for lane in self._lanes)
 
     def fail(self, error: Exception) -> None:
         with self.changed:
@@ -130,7 +147,10 @@ class Reader:
         else:
             self._leaderless.end()
         for node in self._led.keys() - known.keys():
-            spawn(f"kafka-fetch-{node}", partial(self._serve, node))
+            self._lanes.append(
+                Lane(node, self._wire, self._config["request_timeout_ms"] / 1000, self._throttling)
+            )
+            spawn(f"kafka-fetch-{node}", partial(self._serve, self._lanes[-1]))
         self.changed.notify_all()
 
     def _keen(self) -> bool:
@@ -143,52 +163,67 @@ class Reader:
             or not self._keen()
         ):
             return {}
-        return {stream: stream.fetch_at for stream in self._led[node] if stream.fetch_at is not None}
+        return {
+            stream: stream.fetch_at
+            for stream in self._led[node]
+            if stream.fetch_at is not None and not stream.unreadable
+        }
 
-    def _serve(self, node: int) -> None:
+    def _serve(self, lane: Lane) -> None:
         trouble = Trouble()
         try:
             while not self._closed:
                 try:
-                    self._fetch(node)
+                    self._fetch(lane)
                     trouble.end()
                 except Interrupted as error:
                     if not isinstance(error.__cause__, errors.Cancelled):
-                        trouble.note(f"Broker {node}: {error}")
+                        trouble.note(f"Broker {lane.node}: {error}")
                         self.topology.refresh()
                         time.sleep(_RETRY_SECONDS)
         except Exception as error:
             self.fail(error)
 
-    def _fetch(self, node: int) -> None:
+    def _fetch(self, lane: Lane) -> None:
         with self.changed:
-            if not (asked := self._due(node)):
+            if not (asked := lane.narrow(self._due(lane.node))):
                 if not self._closed:
                     self.changed.wait()
                 return
             leaders = sum(map(bool, self._led.values()))
+            share = max(min(self._config["fetch_max_bytes"], MAX_BATCH_BYTES) // leaders, _MIN_SHARE_BYTES)
             request = self.topology.fetch_request(
                 {stream.partition: offset for stream, offset in asked.items()},
-                max(min(self._config["fetch_max_bytes"], MAX_BATCH_BYTES) // leaders, _MIN_FETCH_BYTES),
-                max_wait_ms=self._config["fetch_max_wait_ms"],
+                min(lane.size.value, share),
+                max_wait_ms=0 if lane.suspects else self._config["fetch_max_wait_ms"],
                 isolation_level=int(self._habits.committed_only),
             )
-            answer = self._wire.fetch(node, request)
-            self._fetching.add(node)
+            received = self._wire.received(lane.node)
+            answer = self._wire.fetch(lane.node, request)
+            self._fetching.add(lane.node)
         topics = ", ".join(sorted({stream.partition.topic for stream in asked}))
         with translated(f"reading topic {topics}", "Read", topics):
             try:
-                response = answer.result()
+                response = lane.response(answer, received)
             except errors.InvalidReceiveError:
-                raise StreamartError(
-                    f"Topic {topics} holds a batch of over {MAX_BATCH_BYTES >> 20} MiB."
-                ) from None
+                return self._blame(lane, asked)
             finally:
-                self._fetching.discard(node)
+                self._fetching.discard(lane.node)
             caught_up = self._receive(response, asked)
-        if caught_up:
+        if response.throttle_time_ms:
+            lane.wait_out_quota(response.throttle_time_ms / 1000)
+        elif caught_up:
             with self.changed:
                 self.changed.wait_for(self._starved, self._habits.pause_seconds * (1 + len(asked) / 64))
+
+    def _blame(self, lane: Lane, asked: dict[Stream, int]) -> None:
+        if len(asked) > 1:
+            lane.suspects = list(asked)
+            return
+        [(stream, offset)] = asked.items()
+        with self.changed:
+            self._accept(Piece(stream, UnreadableBatch(TOO_LARGE, offset)))
+            self.changed.notify_all()
 
     def _starved(self) -> bool:
         return self._waiting and not self._backlog.pieces
@@ -213,7 +248,7 @@ class Reader:
             self.heard_at = time.monotonic()
             for piece in pieces:
                 # After a change of leader, two threads may have asked for the same offset.
-                if piece.stream.live and piece.stream.fetch_at == asked[piece.stream]:
+                if piece.stream.fetch_at == asked[piece.stream]:
                     self._accept(piece)
             if pieces:
                 self._share_out()
@@ -229,16 +264,20 @@ class Reader:
             return (
                 None if first <= offset <= end else self._habits.out_of_range(partition, offset, first, end)
             )
+        if entry.error_code == errors.CorruptRecordError.errno:
+            return UnreadableBatch("is damaged on the broker's disk", offset)
         if entry.error_code or not entry.records:
             return None
         aborted = [(each.producer_id, each.first_offset) for each in entry.aborted_transactions or ()]
         try:
             return scan(entry.records, offset, aborted if self._habits.committed_only else None)
-        except UnreadableBatch as refused:
-            return refusal(partition, refused)
+        except UnreadableBatch as unreadable:
+            return unreadable
 
     def _accept(self, piece: Piece) -> None:
         stream, content = piece
+        if not stream.live or stream.unreadable:
+            return
         if isinstance(content, Exception):
             stream.fetch_at = None
         else:

@@ -11,15 +11,13 @@ from kafka.protocol.consumer import FetchRequest, ListOffsetsRequest, OffsetSpec
 
 from streamart.errors import Interrupted, StreamartError
 from streamart.kafka.client.background import Deadline
-from streamart.kafka.client.failures import translated
+from streamart.kafka.client.failures import FETCH_VERSION, translated
 from streamart.kafka.client.internals import Wire
 from streamart.records.partition import Partition
 
 # A broker may be a little late to hear of a topic.
 _MISSING_SECONDS = 3.0
 _RETRY_SECONDS = 0.05
-# The first version that names topics by id, so that a broker cannot answer from a namesake.
-_FETCH_VERSION = 13
 
 
 class Watched(NamedTuple):
@@ -77,7 +75,7 @@ class Topology:
             topics[-1].partitions.append(
                 (partition.number, self._epoch(partition), offset, -1, -1, max_bytes)
             )
-        versions = {"min_version": _FETCH_VERSION, "max_version": _FETCH_VERSION}
+        versions = {"min_version": FETCH_VERSION, "max_version": FETCH_VERSION}
         return FetchRequest(
             topics=topics, forgotten_topics_data=[], min_bytes=1, max_bytes=max_bytes, **fields, **versions
         )

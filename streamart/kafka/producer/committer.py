@@ -5,9 +5,10 @@ or commit an aborted transaction's offsets with the next. So it is replaced. The
 makes the broker finish or abort what the old one left, after which the group's offsets tell which.
 """
 
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from queue import SimpleQueue
 from typing import Any
 
@@ -19,29 +20,43 @@ from streamart.kafka.client.background import Deadline, spawn
 from streamart.kafka.client.config import Connection
 from streamart.kafka.client.failures import translated
 from streamart.kafka.client.internals import Writer
-from streamart.kafka.codec.encoding import encode, room_in
+from streamart.kafka.client.pacing import Throttling
+from streamart.kafka.codec.encoding import encode
+from streamart.kafka.producer.destinations import BATCH_BYTES, Destinations
+from streamart.kafka.producer.timestamps import TimeWindow
 from streamart.log.interface import Transaction
 from streamart.records.columns import Records, Spans
 
 # A dead worker's open transaction holds up its successor, and the output's readers, until it has
 # timed out and the broker's sweep, every 10 s, has found it.
 TRANSACTION_TIMEOUT_MS = 4000
-_BATCH_BYTES = 2**20
+# For a link so slow that even the smallest poll, or a single record, has run out of time again and again.
+_PATIENT_TIMEOUT_MS = 60_000
+_FAILURES_BEFORE_PATIENCE = 3
+# Brokers measure a quota over about ten seconds, and let a burst through when an old sample expires.
+_QUOTA_MEMORY_SECONDS = 15
 _REQUEST_BYTES = 4 * 2**20
 
 
 class Committer:
     def __init__(
-        self, connection: Connection, transactional_id: str, max_message_bytes: Mapping[str, int]
+        self,
+        connection: Connection,
+        transactional_id: str,
+        destinations: Destinations,
+        throttling: Throttling,
     ) -> None:
         self._connection, self._transactional_id = connection, transactional_id
-        self._batch_bytes = {
-            topic: min(room_in(most), _BATCH_BYTES) for topic, most in max_message_bytes.items()
-        }
+        self._destinations, self._throttling = destinations, throttling
+        self.near_quota = self._muted = self._patient = Deadline(0)
+        self._was_patient = False  # when the writer was made
+        self._timeouts = 0  # in a row
         self._writer: Writer | None = None
         self._closed = False
         self._jobs: SimpleQueue[tuple[Callable[[], None], Future[None]] | None] = SimpleQueue()
         self._thread = spawn("kafka-commit", self._serve)
+        # Compiling could outlast the first transaction's timeout. If it fails, so will that transaction.
+        self._submit(_compile)
 
     def commit(
         self, transaction: Transaction, member: Callable[[], Any], failed: Callable[[], None]
@@ -51,6 +66,7 @@ class Committer:
         def job() -> None:
             try:
                 member()
+                self._wait_out_quota()
                 self._with_writer(lambda writer: self._write(writer, transaction, member))
             except Exception:
                 failed()
@@ -75,8 +91,6 @@ class Committer:
         return done
 
     def _serve(self) -> None:
-        # Compiling could outlast the first transaction's timeout.
-        list(encode(Records.of(Spans.nulls(1)), _BATCH_BYTES))
         while item := self._jobs.get():
             self._run(*item)
             del item  # or the last transaction's records would stay in memory
@@ -94,9 +108,18 @@ class Committer:
         else:
             done.set_result(None)
 
+    def _wait_out_quota(self) -> None:
+        """A broker ignores a producer that is over its quota, so the transaction would time out."""
+        if seconds := self._muted.left:
+            self._throttling.note("write_quota", seconds)
+            time.sleep(seconds)
+
     def _with_writer(self, action: Callable[[Writer], None]) -> None:
         try:
+            if self._writer and self._was_patient and not self._patient.left:
+                self._abandon_writer()
             if self._writer is None:
+                self._was_patient = bool(self._patient.left)
                 self._writer = self._connect()
                 with translated("starting transactions"):
                     self._writer.init_transactions(_timeout(self._writer))
@@ -109,7 +132,7 @@ class Committer:
         producer = clients.producer(
             self._connection,
             transactional_id=self._transactional_id,
-            transaction_timeout_ms=TRANSACTION_TIMEOUT_MS,
+            transaction_timeout_ms=_PATIENT_TIMEOUT_MS if self._patient.left else TRANSACTION_TIMEOUT_MS,
             # Assignments shrink several times over, which saves the broker more than it costs the worker.
             compression_type="lz4",
             bootstrap_timeout_ms=2000,
@@ -132,7 +155,10 @@ class Committer:
             TopicPartition(*partition[:2]): OffsetAndMetadata(int(offset), metadata, -1)
             for partition, (offset, metadata) in transaction.offsets.items()
         }
-        with translated("writing results", "Write"):
+        with (
+            translated("writing results", "Write"),
+            self._watching(writer) if transaction.sends else nullcontext(),
+        ):
             self._produce(writer, transaction, deadline)
         with translated("committing", "Read"):
             try:
@@ -142,6 +168,26 @@ class Committer:
                 # Our own return after an eviction looks the same as a twin. The next join tells them apart.
                 raise Interrupted("The group has given this worker's place to a newer member.") from error
             writer.commit(deadline.left)
+
+    @contextmanager
+    def _watching(self, writer: Writer) -> Iterator[None]:
+        """Learns from how the writing went what the next transaction must do otherwise."""
+        usual = Deadline(TRANSACTION_TIMEOUT_MS / 2000)
+        try:
+            yield
+            self._timeouts = 0
+        except errors.KafkaTimeoutError:
+            self._timeouts += 1
+            raise
+        except errors.InvalidTimestampError:
+            self._destinations.refresh()
+            raise
+        finally:
+            if seconds := writer.throttled_for():
+                self._muted, self.near_quota = Deadline(seconds), Deadline(seconds + _QUOTA_MEMORY_SECONDS)
+            if self._timeouts >= _FAILURES_BEFORE_PATIENCE or (self._patient.left and not usual.left):
+                self._patient = Deadline(_PATIENT_TIMEOUT_MS / 1000)
+                self._throttling.note("slow_link", TRANSACTION_TIMEOUT_MS / 1000)
 
     def _produce(self, writer: Writer, transaction: Transaction, deadline: Deadline) -> None:
         sends = [send for send in transaction.sends if len(send.records)]
@@ -153,11 +199,15 @@ class Committer:
         batches = [
             (target, batch)
             for target, send in zip(targets, sends, strict=True)
-            for batch in encode(send.records, self._batch_bytes[send.topic])
+            for batch in self._destinations.encode(send)
         ]
         # The producer would commit without a batch that failed.
         for future in writer.send(batches):
             future.get(deadline.left)
+
+
+def _compile() -> None:
+    list(encode(TimeWindow(0, 0).fit(Records.of(Spans.nulls(1)), 1), BATCH_BYTES))
 
 
 def _timeout(writer: Writer) -> float:

@@ -11,6 +11,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import Metric
 
 from streamart.engine.rules.rule import MATCH_SCALE
+from streamart.log.interface import Throttle
 from streamart.model.journal import Record
 from streamart.observe.metrics.counts import EventCounts
 from streamart.observe.metrics.gate_metrics import GateMetrics
@@ -22,8 +23,14 @@ from streamart.worker.observer import Observer, Report, SharedModel
 
 CAUSES = ("malformed", "width", "range", "null", "size", "label")
 RECORD_KINDS = (*(kind.__name__.lower() for kind in get_args(Record)), "refused", "foreign")
+# A rebalance or a broker's restart interrupts once or twice. In an outage a call fails every few seconds.
+_FAILURES_IN_A_ROW, _FAILURE_GAP_SECONDS = 3, 15
 _MATCHES = (0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 0.99, 1)
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+
+
+def _labels(partition: Partition) -> dict[str, str]:
+    return {"topic": partition.topic, "partition": str(partition.number)}
 
 
 class Metrics(Observer):
@@ -35,6 +42,8 @@ class Metrics(Observer):
         self.owned: frozenset[Partition] = frozenset()
         self.lag: dict[Partition, int] = {}
         self.records_behind = 0
+        self._paused: frozenset[Partition] = frozenset()
+        self._interruptions, self._interrupted_at = 0, 0.0
         self.counts = EventCounts()
         self._build = {"version": version("streamart"), "python": platform.python_version(), "group": group}
         self._last_step_time = time.time()
@@ -62,6 +71,9 @@ class Metrics(Observer):
         self._folding = self._counter("fold_seconds", "Time spent folding.", "kind", RECORD_KINDS)
         self._snapshots = self._counter("snapshots", "Snapshots that this worker wrote to Kafka.")
         self._errors = self._counter("errors", "Failures that the worker outlived.", "kind", FAILURES)
+        self._throttled = self._counter(
+            "throttled_seconds", "Time lost to a quota or a slow link.", "cause", get_args(Throttle)
+        )
         for collector in (self, self.counts, self.gate, self._match, self._latency, self._batches):
             self.registry.register(collector)
         ProcessCollector(registry=self.registry)
@@ -83,11 +95,17 @@ class Metrics(Observer):
     def polled(self, owned: frozenset[Partition], lag: dict[Partition, int]) -> None:
         self.owned, self.lag = owned, dict(lag)
 
+    def held_back(self, paused: frozenset[Partition], throttled: dict[Throttle, float]) -> None:
+        self._paused = paused
+        for cause, seconds in throttled.items():
+            self._throttled.labels(cause).inc(seconds)
+
     def rebalanced(self) -> None:
         self._rebalances.inc()
 
     def committed(self, report: Report, batch_seconds: float) -> None:
         answers, times = report.answers, report.timestamps
+        self._interruptions = 0
         self.counts.add(report)
         self.gate.add(report)
         self._batches.observe(batch_seconds)
@@ -119,13 +137,25 @@ class Metrics(Observer):
 
     def failed(self, kind: str) -> None:
         self._errors.labels(kind).inc()
+        if kind == "interrupted":
+            self._interruptions = 1 + self._recent_interruptions()
+            self._interrupted_at = time.monotonic()
+
+    def failing(self) -> int:
+        """How many calls to Kafka have failed since the last commit, if that is a run which goes on."""
+        return count if (count := self._recent_interruptions()) >= _FAILURES_IN_A_ROW else 0
+
+    def _recent_interruptions(self) -> int:
+        return self._interruptions if time.monotonic() - self._interrupted_at < _FAILURE_GAP_SECONDS else 0
 
     def collect(self) -> Iterator[Metric]:
         yield gauge("build_info", "The release, and the worker's group.", (self._build, 1))
         yield gauge("ready", "1 once the model is loaded.", ({}, self.shared is not None))
         yield gauge("last_loop_timestamp_seconds", "The loop's latest step.", ({}, self._last_step_time))
         yield gauge("assigned_partitions", "Input partitions that this worker owns.", ({}, len(self.owned)))
-        lags = (({"topic": each.topic, "partition": str(each.number)}, lag) for each, lag in self.lag.items())
+        paused = ((_labels(each), 1) for each in self._paused)
+        yield gauge("paused_partition", "1 for each partition that stands at an unreadable batch.", *paused)
+        lags = ((_labels(each), lag) for each, lag in self.lag.items())
         yield gauge("input_lag_records", "Records not yet read, per owned partition.", *lags)
         yield gauge("journal_lag_records", "Journal records not yet folded.", ({}, self.records_behind))
         for kind in ("checkpoint", "snapshot"):

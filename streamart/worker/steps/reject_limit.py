@@ -1,9 +1,10 @@
 """Keeps a worker with the wrong settings from turning a whole topic into dead letters."""
 
 from collections import Counter
+from itertools import islice
 
 from streamart.errors import SettingsError
-from streamart.formats.decoder import Rejection
+from streamart.formats.decoder import NULL_VALUE, Rejection
 from streamart.log.interface import Poll
 from streamart.model.spec import Spec
 
@@ -15,7 +16,6 @@ _LIKELY_WRONG = {
     "width": "--width (now {width}) or --format (now {format})",
     "range": "--width (now {width})",
     "label": "--label-field (now {label_field}), or a missing --positive",
-    "null": "--input-topic",
     "size": "--input-topic",
 }
 
@@ -37,11 +37,14 @@ class RejectLimit:
     def watch(self, poll: Poll, rejected: dict[int, Rejection], now: float) -> None:
         """Raises at the limit, and has passed at the first accepted record."""
         leading = next((row for row in range(len(poll.records)) if row not in rejected), len(poll.records))
-        self._held += [rejected[row] for row in range(min(leading, self._limit))]
+        # A tombstone says nothing about the settings, and a compacted topic may begin with any number.
+        telling = (rejected[row] for row in range(leading) if rejected[row] != NULL_VALUE)
+        held = list(islice(telling, self._limit))
+        self._held += held
         if self._committed + len(self._held) >= self._limit:
             raise SettingsError(self._verdict())
         self.passed = leading < len(poll.records)
-        if leading:
+        if held:
             self._last_held = now
             self._held_bytes += poll.records.values.data.nbytes
 

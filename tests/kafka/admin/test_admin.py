@@ -119,21 +119,23 @@ def test_offsets_keep_their_metadata_and_move_only_while_the_group_is_empty(kafk
 @pytest.mark.parametrize(("accepts", "words"), [(False, "connection was refused"), (True, "did not answer")])
 def test_no_broker_at_the_start_is_one_sentence(monkeypatch, accepts, words, options):
     monkeypatch.setattr(session, "PATIENCE_SECONDS", 0.5)
-    with deaf_server(accepts) as address, pytest.raises(StreamartError, match=words) as failure:
+    with deaf_server(accepts) as address, pytest.raises(Interrupted, match=words) as failure:
         Admin(Connection(address, options))
     assert address in str(failure.value)
 
 
+@pytest.mark.slow
 def test_a_broker_that_advertises_the_wrong_address_is_told_from_a_dead_one(monkeypatch):
     monkeypatch.setattr(session, "PATIENCE_SECONDS", 2)
     with (
         deaf_server() as address,
         local_cluster(settings={"advertised.listeners": f"PLAINTEXT://{address}"}) as cluster,
-        pytest.raises(StreamartError, match=f"{address}.*advertised.listeners"),
+        pytest.raises(Interrupted, match=f"{address}.*advertised.listeners"),
     ):
         Admin(Connection(cluster.bootstrap_servers))
 
 
+@pytest.mark.slow
 def test_three_brokers_with_faults(topics, name, monkeypatch):
     """One test, as the cluster is slow to start."""
     offsets = {(f"{name}-in", 0): Committed(0, "kept")}
@@ -146,6 +148,12 @@ def test_three_brokers_with_faults(topics, name, monkeypatch):
         _, replicas, settings = observed(cluster.bootstrap_servers, topics.journal)
         assert (replicas, settings["min.insync.replicas"]) == (3, "2")
         assert admin.group_offsets(name) == offsets
+        for weak, replicas, words in (("two", 2, "2 of 3 brokers"), ("lax", 3, "min.insync.replicas=2`")):
+            create_topic(
+                cluster.bootstrap_servers, weak, config={"min.insync.replicas": "1"}, replicas=replicas
+            )
+            assert words in admin.replication_fault(topics, weak)
+        assert admin.replication_fault(topics, topics.journal) is None
 
         cluster.kill(1)
         cluster.kill(3)

@@ -126,14 +126,20 @@ def secured_cluster(folder):
         "ssl.truststore.location": folder / "authority.crt",
         "listener.name.mutual.ssl.client.auth": "required",
         "listener.name.misnamed.ssl.keystore.location": folder / "misnamed.pem",
-        "listener.name.sasl.sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+        "listener.name.sasl.sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER,AWS_MSK_IAM",
+        "listener.name.sasl.aws_msk_iam.sasl.jaas.config": "IamLogin required;",
+        "listener.name.sasl.oauthbearer.connections.max.reauth.ms": 3_600_000,
+        # By default the broker takes unsigned tokens, and checks their expiry.
+        "listener.name.sasl.oauthbearer.sasl.jaas.config": (
+            f'{_LOGIN}.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="root";'
+        ),
         "listener.name.clear.sasl.enabled.mechanisms": "SCRAM-SHA-256",
     }
     plain = f'{_LOGIN}.plain.PlainLoginModule required user_root="{PASSWORD}";'
     settings["listener.name.sasl.plain.sasl.jaas.config"] = plain
     for where in ("sasl.scram-sha-256", "sasl.scram-sha-512", "clear.scram-sha-256"):
         settings[f"listener.name.{where}.sasl.jaas.config"] = f"{_LOGIN}.scram.ScramLoginModule required;"
-    with local_cluster(settings=settings, listeners=LISTENERS) as cluster:
+    with local_cluster(settings=settings, listeners=LISTENERS, plugins=True) as cluster:
         secured = Secured(cluster, folder)
         secured.add_user("root")
         yield secured

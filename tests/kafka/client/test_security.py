@@ -2,11 +2,15 @@
 
 import json
 import logging
+import os
 import re
 import subprocess
 import time
+from base64 import b64encode, urlsafe_b64encode
 from contextlib import closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from threading import Thread
 
 import pytest
 
@@ -37,6 +41,7 @@ PLAIN = TLS | {
     "sasl_plain_password": PASSWORD,
 }
 SCRAM = PLAIN | {"sasl_mechanism": "SCRAM-SHA-512"}
+OAUTH = TLS | {"security_protocol": "SASL_SSL", "sasl_mechanism": "OAUTHBEARER"}
 WAYS_IN = {
     "tls": ("TLS", TLS),
     "mutual-tls": ("MUTUAL", MUTUAL),
@@ -147,6 +152,101 @@ def test_a_revoked_certificate_is_refused(broker):
     assert probe(Connection(servers, TLS | {"ssl_crlfile": "before.crl"})).brokers
     with pytest.raises(StreamartError, match="certificate revoked"):
         probe(Connection(servers, TLS | {"ssl_crlfile": "after.crl"}))
+
+
+def unsigned_token(seconds):
+    now = int(time.time())
+    parts = [{"alg": "none"}, {"sub": "root", "iat": now - 60, "exp": now + seconds}]
+    return "".join(urlsafe_b64encode(json.dumps(each).encode()).decode().rstrip("=") + "." for each in parts)
+
+
+class TokenEndpoint(BaseHTTPRequestHandler):
+    def do_POST(self):
+        form, server = self.rfile.read(int(self.headers["Content-Length"])), self.server
+        known = self.headers["Authorization"] == "Basic " + b64encode(f"worker:{PASSWORD}".encode()).decode()
+        status = server.status if known and form == b"grant_type=client_credentials&scope=kafka" else 401
+        server.tokens += [unsigned_token(5)] * (status == 200)
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(json.dumps({"access_token": server.tokens[-1], "expires_in": 4}).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def endpoint():
+    with HTTPServer(("127.0.0.1", 0), TokenEndpoint) as server:
+        server.status, server.tokens = 200, ["none yet"]
+        server.options = OAUTH | {
+            "sasl_oauthbearer_token_endpoint_url": f"http://127.0.0.1:{server.server_port}/token",
+            "sasl_oauthbearer_client_id": "worker",
+            "sasl_oauthbearer_client_secret": PASSWORD,
+            "sasl_oauthbearer_scope": "kafka",
+            "sasl_oauthbearer_extensions": "logicalCluster=one",
+        }
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_a_worker_outlasts_its_oauth_tokens_and_logs_none(broker, name, tmp_path, endpoint):
+    flags = [f"-X{option}={value}" for option, value in endpoint.options.items()]
+    create_topic(broker.open_servers, f"{name}-in")
+    with WorkerProcess(
+        broker.cluster.servers("SASL"), name, tmp_path, "--log-level", "debug", *flags
+    ) as worker:
+        worker.ready()
+        for sent in range(1, 9):
+            produce(broker.open_servers, f"{name}-in", [event(sent)])
+            read_committed(broker.open_servers, f"{name}-out", sent)
+            time.sleep(1)
+        assert worker.terminate() == 0
+    assert 4 < len(endpoint.tokens) < 30
+    assert not any(secret in worker.text() for secret in (PASSWORD, *endpoint.tokens))
+
+
+def test_oauth_failures_say_why_and_a_token_may_come_from_a_file(broker, endpoint, tmp_path):
+    servers, file = broker.cluster.servers("SASL"), tmp_path / "token"
+    with pytest.raises(StreamartError, match=r"token endpoint .* refuses with status 401"):
+        probe(Connection(servers, endpoint.options | {"sasl_oauthbearer_client_secret": "wrong"}))
+    endpoint.status = 503
+    with pytest.raises(Interrupted, match=r"token endpoint .* status 503"):
+        probe(Connection(servers, endpoint.options))
+    from_file = Connection(servers, OAUTH | {"sasl_oauthbearer_token_file": str(file)})
+    file.write_text(unsigned_token(-30))
+    with pytest.raises(StreamartError, match="authentication failed"):
+        probe(from_file)
+    file.write_text(unsigned_token(60) + "\n")
+    assert probe(from_file).brokers
+
+
+def test_aws_iam_signs_in_with_the_usual_credentials(broker, name, tmp_path, monkeypatch):
+    for variable in [each for each in os.environ if each.startswith("AWS_")]:
+        monkeypatch.delenv(variable)
+    for variable in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):
+        monkeypatch.setenv(variable, str(tmp_path / "none"))
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    create_topic(broker.open_servers, f"{name}-in")
+    produce(broker.open_servers, f"{name}-in", [event(1)])
+    flags = [f"-X{option}={value}" for option, value in (OAUTH | {"sasl_mechanism": "AWS_MSK_IAM"}).items()]
+
+    def worker():
+        return WorkerProcess(broker.cluster.servers("SASL"), name, tmp_path, "--log-level", "debug", *flags)
+
+    for words, variables in (
+        ("set AWS_DEFAULT_REGION", {"AWS_DEFAULT_REGION": "eu-west-1"}),
+        ("no AWS credentials", {"AWS_ACCESS_KEY_ID": "OTHERKEY", "AWS_SECRET_ACCESS_KEY": PASSWORD}),
+        ("authentication failed", {"AWS_ACCESS_KEY_ID": "KNOWNKEY"}),
+    ):
+        with worker() as refused:
+            assert refused.wait() and words in refused.log[-1]
+        for variable, value in variables.items():
+            monkeypatch.setenv(variable, value)
+    with worker() as running:
+        assert read_committed(broker.open_servers, f"{name}-out", 1)
+        assert running.terminate() == 0
+    assert PASSWORD not in running.text()
 
 
 def documented_acls(heading, group):

@@ -30,6 +30,8 @@ def exercise(rng, fetched):
             assert (column.start + column.length.clip(0) <= len(column.data)).all()
         assert (records.offset[1:] > records.offset[:-1]).all()
         assert sum(each.rows for each in encode(records, rng.randrange(400))) == len(records)
+    if stream.unreadable:
+        raise stream.unreadable
 
 
 def main():

@@ -145,10 +145,10 @@ def test_a_bomb_is_refused_without_being_inflated(name):
     tracemalloc.start()
     try:
         assert with_headers(backlog.take(streams, 9, 2**20)[0]) == [plain(0)]
-        with pytest.raises(
-            StreamartError, match=r"offset 1 of in\[0\] decompresses to over 32 MiB.* to 3 with"
-        ):
-            backlog.take(streams, 9, 2**20)
+        assert not len(backlog.take(streams, 9, 2**20)[0])
+        [stream] = streams
+        assert stream.fault() == "The batch at offset 1 of in[0] decompresses to over 32 MiB"
+        assert (stream.position, stream.unreadable.next_offset) == (1, 3)
         assert tracemalloc.get_traced_memory()[1] < 1.5 * MAX_BATCH_BYTES
     finally:
         tracemalloc.stop()
@@ -166,6 +166,18 @@ def test_memory_does_not_grow_with_the_number_of_compressible_partitions():
     finally:
         tracemalloc.stop()
     assert sum(sizes) == 6400
+
+
+def test_a_malformed_batch_gives_none_of_its_records_and_holds_up_only_its_partition():
+    backlog = Backlog()
+    bad = sealed(batch([plain(1), (2, 0, None, b"v", [("a", b"b")])])[:-5] + b"\x04\x02a\x02b")
+    first = queue(backlog, batch([plain(0)]) + bad + batch([plain(3)]))
+    backlog.pieces.append(Piece(first, scan(batch([plain(4)]), 4, ())))
+    second = queue(backlog, batch([plain(0, b"other")]), number=1)
+    records, runs = backlog.take(frozenset([first, second]), 99, 2**20)
+    assert with_headers(records) == [plain(0), plain(0, b"other")]
+    assert runs == [(first.partition, 0, 1, 1), (second.partition, 1, 2, 1)]
+    assert (first.unreadable.next_offset, list(backlog.pieces)) == (3, [])
 
 
 def test_a_poll_has_one_run_per_partition_and_nothing_of_ended_streams():

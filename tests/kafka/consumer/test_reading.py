@@ -9,7 +9,6 @@ from confluent_kafka import TopicPartition
 from streamart.errors import StreamartError
 from streamart.kafka.admin.admin import Admin
 from streamart.kafka.client.config import Connection
-from streamart.kafka.codec.batches import MAX_BATCH_BYTES
 from streamart.kafka.log import MAX_POLL_BYTES, MAX_POLL_ROWS
 from streamart.log.interface import Committed
 from streamart.log.topics import Topics
@@ -136,13 +135,13 @@ def test_a_rewind_drops_what_was_fetched_ahead(setup):
 
 def test_polls_grow_with_a_backlog_up_to_a_limit_and_shrink_for_a_slow_worker(setup):
     setup.create()
-    setup.send([b""] * 700_000, config={"linger.ms": 50, "batch.num.messages": 100_000})
+    setup.send([b""] * 1_400_000, config={"linger.ms": 50, "batch.num.messages": 100_000})
     log = setup.open()
     first = next_records(log)
     full = poll_until(log, lambda poll: len(poll.records) >= MAX_POLL_ROWS)
     time.sleep(1.1)
     assert len(first.records) < len(log.poll(1).records) < len(full.records) == MAX_POLL_ROWS
-    assert list(full.lag.values()) == [700_000 - full.runs[0].next_offset]
+    assert list(full.lag.values()) == [1_400_000 - full.runs[0].next_offset]
 
 
 def test_fetching_stops_when_there_is_no_room_and_every_partition_gets_its_turn(setup, proxy):
@@ -161,23 +160,6 @@ def test_fetching_stops_when_there_is_no_room_and_every_partition_gets_its_turn(
             break
     assert set(order[:60]) == {0, 1, 2}
     assert len(first.records) < 5 < max(sizes) / 2**19 <= MAX_POLL_BYTES / 2**19 + 1
-
-
-def test_a_bomb_stops_the_worker_after_the_records_before_it(setup):
-    setup.create()
-    setup.send([b"fine"])
-    setup.send([bytes(MAX_BATCH_BYTES + 1)], config={"compression.type": "zstd", "message.max.bytes": 2**26})
-    log = setup.open()
-    assert values(next_records(log).records) == [b"fine"]
-    with pytest.raises(StreamartError, match=rf"offset 1 of {setup.input}\[0\] decompresses to over"):
-        next_records(log)
-
-
-def test_a_batch_too_large_to_receive_stops_the_worker(setup):
-    setup.create(config={"max.message.bytes": str(2**26)})
-    setup.send([bytes(MAX_BATCH_BYTES + 2**21)], config={"message.max.bytes": 2**26})
-    with pytest.raises(StreamartError, match="holds a batch of over 32 MiB"):
-        next_records(setup.open())
 
 
 @pytest.mark.parametrize(
