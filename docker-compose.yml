@@ -1,4 +1,4 @@
-# A demo on one machine: `docker compose up`, then open http://127.0.0.1:3000. See docs/deployment.md.
+# A demo on one machine: `docker compose up`, then open http://127.0.0.1:3000. See docs/tasks/deployment.md.
 name: streamart
 
 x-streamart: &streamart

@@ -1,4 +1,4 @@
-"""The figures and the plot of docs/rules.md: python -m benchmarks.rules [--data FOLDER] [--plot FILE]
+"""The figures and the plot of docs/tasks/rules.md: python -m benchmarks.rules [--data FOLDER] [--plot FILE]
 
 Each event is judged by the id it got on arrival. Nothing here depends on timing. FOLDER holds
 mushroom/mushroom.csv (UCI Mushroom, with a header row and a column `edible`).

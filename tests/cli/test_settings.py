@@ -68,7 +68,7 @@ def test_secrets_stay_out_of_errors_and_reprs():
 
 
 def test_the_docs_list_every_setting():
-    page = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/settings.md").read_text()
     assert [name for name in Settings.model_fields if f"`{flag(name)}`" not in page] == ["kafka"]
 
 

@@ -1,4 +1,4 @@
-"""TLS, SASL and ACLs on a real broker. The ACLs are those that docs/security.md lists."""
+"""TLS, SASL and ACLs on a real broker. The ACLs are those that docs/tasks/security.md lists."""
 
 import json
 import logging
@@ -27,7 +27,7 @@ from tests.clients import create_topic, produce, read_committed, wait_until
 from tests.kafka.client.secured import KEY_PASSWORD, PASSWORD, secured_cluster
 from tests.processes import WorkerProcess
 
-PAGE = Path(__file__).parents[3] / "docs" / "security.md"
+PAGE = Path(__file__).parents[3] / "docs/tasks/security.md"
 TLS = {"security_protocol": "SSL", "ssl_cafile": "authority.crt"}
 MUTUAL = TLS | {"ssl_certfile": "root.crt", "ssl_keyfile": "root.key", "ssl_password": KEY_PASSWORD}
 PLAIN = TLS | {

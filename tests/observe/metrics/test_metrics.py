@@ -15,7 +15,7 @@ from streamart.store.observer import FAILURES
 from tests.observe.watched import Scrape, report
 from tests.worker.rig import Rig, as_events, noisy
 
-DOCS = (Path(__file__).parents[3] / "docs/metrics.md").read_text()
+DOCS = (Path(__file__).parents[3] / "docs/reference/metrics.md").read_text()
 
 
 @pytest.fixture
