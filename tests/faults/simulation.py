@@ -22,7 +22,7 @@ from greenlet import getcurrent, greenlet
 from streamart.errors import Interrupted
 from streamart.log.topics import Topics
 from streamart.model.fold import Model
-from streamart.model.journal import Edit, Example, Seed, decode_record, encode_record
+from streamart.model.journal import Edit, Example, Numbering, Seed, decode_record, encode_record
 from streamart.model.rebase import as_baseline, for_new_journal
 from streamart.model.snapshot import fingerprint, load_model
 from streamart.model.spec import Spec
@@ -304,7 +304,7 @@ class World:
         for position, value in enumerate(self.cluster.journal.ever):
             model_id, record = decode_record(value)
             if model is None and self.initial:
-                model = for_new_journal(load_model(self.initial.data), model_id, record.numbering)
+                model = for_new_journal(load_model(self.initial.data), model_id, Numbering(model_id, 0))
             elif model is None:
                 model = Model.begin(model_id, record)
             else:

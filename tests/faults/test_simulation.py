@@ -18,6 +18,7 @@ def no_logs():
         yield
 
 
+@pytest.mark.slow
 def test_the_promises_hold_under_every_kind_of_fault():
     seen = sum((simulate(seed).faults for seed in range(SEEDS)), Counter())
     wanted = "crash zombie edit seed trimmed disk stopped classic damped initial frozen"

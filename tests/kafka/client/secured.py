@@ -21,6 +21,7 @@ from tests.clients import admin, local_cluster, wait_until
 PASSWORD = f"pw-{uuid.uuid4().hex}"
 KEY_PASSWORD = f"key-{uuid.uuid4().hex}"
 LISTENERS = {"TLS": "SSL", "MUTUAL": "SSL", "SASL": "SASL_SSL", "CLEAR": "SASL_PLAINTEXT", "MISNAMED": "SSL"}
+MECHANISMS = "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER,AWS_MSK_IAM"
 _LOGIN = "org.apache.kafka.common.security"
 
 
@@ -126,7 +127,7 @@ def secured_cluster(folder):
         "ssl.truststore.location": folder / "authority.crt",
         "listener.name.mutual.ssl.client.auth": "required",
         "listener.name.misnamed.ssl.keystore.location": folder / "misnamed.pem",
-        "listener.name.sasl.sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER,AWS_MSK_IAM",
+        "listener.name.sasl.sasl.enabled.mechanisms": MECHANISMS,
         "listener.name.sasl.aws_msk_iam.sasl.jaas.config": "IamLogin required;",
         "listener.name.sasl.oauthbearer.connections.max.reauth.ms": 3_600_000,
         # By default the broker takes unsigned tokens, and checks their expiry.

@@ -191,6 +191,7 @@ def test_a_poll_has_one_run_per_partition_and_nothing_of_ended_streams():
     assert backlog.take(frozenset([first]), 3, 2**20)[1] == [(first.partition, 0, 1, 3)]
 
 
+@pytest.mark.slow
 def test_no_damage_makes_a_kernel_read_out_of_bounds(tmp_path):
     environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     command = [sys.executable, "-m", "tests.kafka.codec.fuzz_codec"]
