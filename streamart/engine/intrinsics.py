@@ -77,6 +77,12 @@ def prefetch(builder: Any, array: Any, start: Any) -> Any:
     return _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
 
 
+@_instruction(types.uint64, None, types.int64)
+def load_word(builder: Any, array: Any, start: Any) -> Any:
+    """Eight bytes from any address, the first of them lowest."""
+    return builder.load(_address(builder, array, start, _I64), align=1)
+
+
 @_instruction(_LANES, None, types.int64)
 def load(builder: Any, array: Any, start: Any) -> Any:
     return builder.load(_address(builder, array, start, _VECTOR), align=8)

@@ -1,80 +1,73 @@
-"""Arrays of indices to bits, with one simdjson call for many arrays."""
+"""JSON arrays of indices to bits, without a Python object per number."""
 
 import numpy as np
-import simdjson
 
 from streamart.engine.arrays import Bytes, Flags, Ints, Words
-from streamart.engine.jit import kernel
+from streamart.engine.intrinsics import load_word, trailing_zeros
+from streamart.engine.jit import lean_inlined, lean_kernel
 from streamart.records.columns import Spans
-from streamart.records.copying import copy_bytes
 
-# The parser's output stays in the cache, and a bad array spoils little work.
-_BLOCK_BYTES = 128 * 2**10
-# Parsing flattens the arrays, so each is followed by a number that none can hold.
-_END_OF_ROW = np.frombuffer(b",-1,", np.uint8)
-_OPEN, _CLOSE = b"[]"
+_SPACE, _COMMA, _ZERO = b" ,0"
+_WORD_BYTES = 8
+# Of the bytes that an array may hold before its end, only digits have this bit.
+_DIGIT_BITS = np.uint64(0x1010101010101010)
 
 
-class IndexReader:
-    """For one thread at a time."""
+def read_indices(arrays: Spans, rows: Ints, width: int, bits: Words, done: Flags) -> None:
+    """Set the bits of these rows, and clear `done` where an array is invalid or out of range.
 
-    def __init__(self, width: int) -> None:
-        self._width = width
-        self._parser = simdjson.Parser()
-
-    def read(self, arrays: Spans, rows: Ints, bits: Words, done: Flags) -> None:
-        """Set the bits of these rows, and clear `done` where an array is invalid or out of range.
-
-        Between its brackets an array holds only digits, commas and spaces, so it cannot reach
-        into its neighbours.
-        """
-        blocks = np.cumsum(arrays.length[rows]) // _BLOCK_BYTES
-        for block in np.split(rows, np.flatnonzero(np.diff(blocks)) + 1):
-            self._read_block(arrays, block, bits.view(np.uint8), done)
-
-    def _read_block(self, arrays: Spans, rows: Ints, bits: Bytes, done: Flags) -> None:
-        if not len(rows):
-            return
-        document = np.empty(1 + arrays.length[rows].sum() + len(_END_OF_ROW) * len(rows), np.uint8)
-        _join(document, arrays.data, arrays.start, arrays.length, rows)
-        numbers = self._parse(document)
-        if numbers is not None:
-            _set_bits(bits, rows, numbers, self._width, done)
-        elif len(rows) == 1:
-            done[rows] = False
-        else:
-            self._read_block(arrays, rows[: len(rows) // 2], bits, done)
-            self._read_block(arrays, rows[len(rows) // 2 :], bits, done)
-
-    def _parse(self, document: Bytes) -> Ints | None:
-        try:
-            parsed = self._parser.parse(document.data)
-            assert isinstance(parsed, simdjson.Array)
-            return np.frombuffer(parsed.as_buffer(of_type="i"), np.int64)
-        except (ValueError, TypeError, RuntimeError):  # the last two for numbers beyond 63 and 64 bits
-            return None
+    Between its brackets an array holds only digits, commas and spaces.
+    """
+    _read_rows(arrays.data, arrays.start, arrays.length, rows, width, bits.view(np.uint8), done)
 
 
-@kernel
-def _join(out: Bytes, data: Bytes, start: Ints, length: Ints, rows: Ints) -> None:
-    out[0] = _OPEN
-    at = 1
+@lean_kernel
+def _read_rows(
+    data: Bytes, start: Ints, length: Ints, rows: Ints, width: int, bits: Bytes, done: Flags
+) -> None:
     for row in rows:
-        at = copy_bytes(out, at, data, start[row], length[row])
-        at = copy_bytes(out, at, _END_OF_ROW, 0, len(_END_OF_ROW))
-    out[at - 1] = _CLOSE
+        if not _read_array(data, start[row] + 1, start[row] + length[row] - 1, width, bits[row]):
+            done[row] = False
 
 
-@kernel
-def _set_bits(bits: Bytes, rows: Ints, numbers: Ints, width: int, done: Flags) -> None:
-    at = 0
-    for row in rows:
-        index = numbers[at]
-        while index >= 0:
-            if index < width:
-                bits[np.uint64(row), np.uint64(index >> 3)] |= 128 >> (index & 7)
-            else:
-                done[row] = False
-            at += 1
-            index = numbers[np.uint64(at)]
+@lean_inlined
+def _read_array(data: Bytes, at: int, end: int, width: int, bits: Bytes) -> bool:
+    """`end` is the place of the closing bracket."""
+    at = _after_spaces(data, at)
+    if at == end:
+        return True
+    while True:
+        index, digits = _number(data, at, end)
+        if digits == 0 or index >= width or (digits > 1) & (data[np.uint64(at)] == _ZERO):
+            return False
+        bits[np.uint64(index >> 3)] |= 128 >> (index & 7)
+        at = _after_spaces(data, at + digits)
+        if data[np.uint64(at)] != _COMMA:
+            return at == end
+        at = _after_spaces(data, at + 1)
+
+
+@lean_inlined
+def _after_spaces(data: Bytes, at: int) -> int:
+    while data[np.uint64(at)] == _SPACE:
         at += 1
+    return at
+
+
+@lean_inlined
+def _number(data: Bytes, at: int, end: int) -> tuple[int, int]:
+    """The value of at most eight digits, and their count."""
+    if at + _WORD_BYTES > end:
+        value = digits = 0
+        while at + digits < end and data[np.uint64(at + digits)] >= _ZERO:
+            value = 10 * value + int(data[np.uint64(at + digits)]) - _ZERO
+            digits += 1
+        return value, digits
+    # A loop over digits would mispredict its end. So they are moved to the top of a word, where
+    # three multiplications add up neighbours: pairs, then fours, then all eight.
+    word = load_word(data, at)
+    digits = trailing_zeros(~word & _DIGIT_BITS) >> 3
+    word = (word << np.uint64(-8 * digits & 63)) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    word = (word * np.uint64(10 << 8 | 1) >> np.uint64(8)) & np.uint64(0x00FF00FF00FF00FF)
+    word = (word * np.uint64(100 << 16 | 1) >> np.uint64(16)) & np.uint64(0x0000FFFF0000FFFF)
+    return int(np.int64(word * np.uint64(10_000 << 32 | 1) >> np.uint64(32))), digits

@@ -17,7 +17,7 @@ from streamart.formats.files.line_records import read_line_records
 from streamart.formats.labels import read_label, read_labels
 from streamart.formats.vectors.bit_lists import BitListing
 from streamart.formats.vectors.cut import BARE, BITS, INDICES, Cutter, envelopes
-from streamart.formats.vectors.indices import IndexReader
+from streamart.formats.vectors.indices import read_indices
 from streamart.formats.vectors.rows import as_bit_strings
 from streamart.formats.vectors.value import ID_STARTS, NO_ID, Vector, check_width, read_vector
 from streamart.records.columns import NULL, Records, Spans, join_spans
@@ -51,12 +51,9 @@ _encode_lines = msgspec.json.Encoder().encode_lines
 
 
 class VectorDecoder(BitListing):
-    """`decode` is for one thread at a time."""
-
     def __init__(self, encoding: Encoding) -> None:
         self._encoding = encoding
         self._cutter = Cutter(encoding.width)
-        self._indices = IndexReader(encoding.width)
 
     def decode(self, records: Records) -> Events:
         bits = np.zeros((len(records), words_for(self._encoding.width)), np.uint64)
@@ -82,7 +79,7 @@ class VectorDecoder(BitListing):
                 ids = replace_rows(ids, rows, _ids_of(parsed, accepted))
                 labels[rows] = self._labels_of(parsed, accepted)
                 done[rows] = accepted
-        self._indices.read(vectors, np.flatnonzero(done & (forms == INDICES)), bits, done)
+        read_indices(vectors, np.flatnonzero(done & (forms == INDICES)), self._encoding.width, bits, done)
 
         events = Events(bits, labels, ids, screen(values))
         return events if done.all() else self._read_leftovers(values, np.flatnonzero(~done), events)
