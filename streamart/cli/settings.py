@@ -90,9 +90,25 @@ class Settings(Spec):
         return spec
 
     def token(self) -> str | None:
-        if self.page_token_file:
-            return self.page_token_file.read_text().strip()
-        return self.page_token.get_secret_value() if self.page_token else None
+        """None only if none was asked for: a token that went missing must not open the page."""
+        if path := self.page_token_file:
+            source = f"--page-token-file {path}"
+            try:
+                token = path.read_text(encoding="utf-8")
+            except OSError as error:
+                raise SettingsError(f"Cannot read {source}: {error.strerror}.") from error
+            except UnicodeError:
+                raise SettingsError(f"{source} is not UTF-8 text.") from None
+        elif self.page_token is not None:
+            source, token = "The page token", self.page_token.get_secret_value()
+        else:
+            return None
+        token = token.removeprefix("\N{BYTE ORDER MARK}").strip()
+        if not token:
+            raise SettingsError(f"{source} is empty: give a token, or leave the setting out.")
+        if not token.isprintable():
+            raise SettingsError(f"{source} must be one line of printable UTF-8 text.")
+        return token
 
 
 def is_list(name: str) -> bool:

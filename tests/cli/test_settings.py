@@ -77,3 +77,22 @@ def test_help_loads_no_heavy_library():
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout.split()
     assert "pydantic" in loaded
     assert not {"numpy", "numba", "kafka", "rich"}.intersection(loaded)
+
+
+@pytest.mark.parametrize(
+    "content", [None, b"", b" \r\n", b"\xef\xbb\xbf\n", "secret".encode("utf-16"), b"s\0e\0", b"a\nb"]
+)
+def test_a_token_file_that_holds_no_token_is_an_error(tmp_path, content):
+    if content is not None:
+        (tmp_path / "token").write_bytes(content)
+    with pytest.raises(SettingsError, match="--page-token-file"):
+        load({"page_token_file": tmp_path / "token"}).token()
+
+
+def test_a_token_is_never_blank_and_has_no_byte_order_mark(tmp_path):
+    (tmp_path / "token").write_bytes("sécret\r\n".encode("utf-8-sig"))
+    assert load({"page_token_file": tmp_path / "token"}).token() == "sécret"
+    assert (load(PAGE_TOKEN="secret\n").token(), load(PAGE_TOKEN="").token()) == ("secret", None)
+    for settings in (load(PAGE_TOKEN=" "), load({"page_token": ""}), load({"page_token_file": ""})):
+        with pytest.raises(SettingsError, match="token"):
+            settings.token()
