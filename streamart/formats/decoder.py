@@ -16,7 +16,7 @@ WILDCARD = "<*>"
 
 
 class Rejection(NamedTuple):
-    cause: str  # malformed, width, range, null, size or label: few enough to label a metric
+    cause: str  # malformed, width, range, null, size, label or expression: few enough to label a metric
     message: str  # one sentence, quoting at most a few characters of the record
 
 
@@ -36,7 +36,10 @@ class Feature(NamedTuple):
 
 
 class Decoder(Protocol):
-    """A pure function of its `Encoding`: equal bytes give equal bits, on any machine, in any batch."""
+    """A pure function of its `Encoding`: equal bytes give equal bits, on any machine, in any batch.
+
+    Only whether a user's expression takes too long on a record can differ, for one near the limit.
+    """
 
     def decode(self, records: Records) -> Events:
         """Never raises for bad input."""

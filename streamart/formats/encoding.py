@@ -37,3 +37,12 @@ class Encoding(BaseModel):
     @property
     def description(self) -> "Format":
         return format_named(self.format)
+
+    @property
+    def asks_for_labels(self) -> bool:
+        """Whether a setting says that events have labels, so that one that cannot be read is a fault."""
+        return bool(self.positive or self.negative) or self.label_field != "label"
+
+    @property
+    def asks_for_ids(self) -> bool:
+        return self.id_field != "id"

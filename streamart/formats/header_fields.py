@@ -5,7 +5,7 @@ import orjson
 
 from streamart.engine.arrays import NO_LABEL, Bytes, Flags, Ints, Labels
 from streamart.engine.jit import kernel
-from streamart.formats.decoder import LONG_ID, MAX_ID_BYTES, Rejection
+from streamart.formats.decoder import MAX_ID_BYTES, Rejection
 from streamart.formats.encoding import Encoding
 from streamart.formats.labels import read_labels
 from streamart.records.columns import NULL, Records, Spans
@@ -16,15 +16,17 @@ _QUOTE, _BACKSLASH, _SPACE, _TILDE = b'"\\ ~'
 
 
 def ids_and_labels(records: Records, encoding: Encoding) -> tuple[Spans, Labels, dict[int, Rejection]]:
-    """From the `id` and `label` headers: ids as JSON strings, labels, and the rows with a bad one."""
+    """From the `id` and `label` headers: ids as JSON strings, labels, and the rows with a bad label.
+
+    Anything on a record's way may add headers. So one that no setting asked for and that cannot be used
+    counts as absent.
+    """
     if records.headers.length.max(initial=0) <= 1:  # one byte is a count of zero
         return Spans.nulls(len(records)), np.full(len(records), NO_LABEL, np.int8), {}
     labels, rejected = read_labels(find_header(records.headers, b"label"), encoding)
     ids = find_header(records.headers, b"id")
-    too_long = np.flatnonzero(ids.length > MAX_ID_BYTES)
-    ids.length[too_long] = NULL
-    labels[too_long] = NO_LABEL
-    return _as_json_strings(ids), labels, rejected | dict.fromkeys(too_long.tolist(), LONG_ID)
+    ids.length[ids.length > MAX_ID_BYTES] = NULL
+    return _as_json_strings(ids), labels, rejected if encoding.asks_for_labels else {}
 
 
 def _as_json_strings(texts: Spans) -> Spans:

@@ -17,6 +17,7 @@ from streamart.formats.events.fields.paths import fold_path
 from streamart.formats.files import csv_layout
 from streamart.formats.files.chunk import Chunk
 from streamart.formats.files.csv_cells import Value, decimal_mark, exact_value_of, value_of
+from streamart.formats.stopping import Stopped
 from streamart.records.columns import Records, Spans
 
 _CHUNK_ROWS = 4096
@@ -115,9 +116,12 @@ class _Lines:
             self.ahead.append(line)
 
     def _read(self) -> str:
-        line = rest = self._text.readline(MAX_VALUE_BYTES + 1)
-        while len(rest) > MAX_VALUE_BYTES and not rest.endswith("\n"):
-            rest = self._text.readline(MAX_VALUE_BYTES + 1)
+        try:
+            line = rest = self._text.readline(MAX_VALUE_BYTES + 1)
+            while len(rest) > MAX_VALUE_BYTES and not rest.endswith("\n"):
+                rest = self._text.readline(MAX_VALUE_BYTES + 1)
+        except Stopped:
+            return ""  # so that the rows which wait for their chunk to fill are not lost
         return line
 
     def __iter__(self) -> Self:

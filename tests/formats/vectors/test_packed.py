@@ -26,7 +26,9 @@ def test_bad_records_keep_neither_bits_nor_label():
     values = [b"\xff\xf0", b"\xff\xf8", b'{"indices":[1]}', None, b"", b"\xff\xf0"]
     headers = [encode_headers([("id", b"a"), ("label", label)]) for label in [b"1"] * 5 + [b"?"]]
     records = replace(Records.of(Spans.of(values)), headers=Spans.of(headers))
-    events = PackedDecoder(Encoding(format="packed", width=12)).decode(records)
+    events = PackedDecoder(Encoding(format="packed", width=12, positive=("1",), negative=("0",))).decode(
+        records
+    )
     causes = {row: rejection.cause for row, rejection in events.rejected.items()}
     assert causes == {1: "range", 2: "width", 3: "null", 4: "width", 5: "label"}
     assert events.rejected[2].message == (

@@ -54,11 +54,12 @@ class FieldsDecoder:
         blocks = np.cumsum(values.length + _BYTES_A_RECORD) // _BLOCK_BYTES
         for first, end in pairwise([*np.flatnonzero(np.diff(blocks, prepend=-1)).tolist(), len(values)]):
             flat = FlatRecords(values.take(slice(first, end)), self._paths, self._encoding)
-            bits[first:end] = flat.bits(self._text_bits(flat))
+            texts, too_slow = self._text_bits(flat)
+            bits[first:end] = flat.bits(texts)
             for column in columns:
                 for spelling, rows, found in flat.column(column.name):
                     column.put(spelling, first + rows, found)
-            rejected |= {first + row: rejection for row, rejection in flat.rejected.items()}
+            rejected |= {first + row: rejection for row, rejection in (too_slow | flat.rejected).items()}
         return bits, rejected
 
     def decode(self, records: Records) -> Events:
@@ -67,7 +68,12 @@ class FieldsDecoder:
         bits, rejected = self.encode(records.values, ids, labels)
         label_values, bad_labels = read_labels(labels.spans(), self._encoding, msgspec.json.decode)
         long_ids = np.flatnonzero(ids.length > MAX_ID_BYTES).tolist()
-        rejected = dict.fromkeys(long_ids, LONG_ID) | bad_labels | rejected
+        ids.length[long_ids] = NULL
+        # A field that no setting asked for may mean something else, and is no reason to refuse a record.
+        if self._encoding.asks_for_labels:
+            rejected = bad_labels | rejected
+        if self._encoding.asks_for_ids:
+            rejected = dict.fromkeys(long_ids, LONG_ID) | rejected
         bad = list(rejected)
         bits[bad], label_values[bad], ids.length[bad] = 0, NO_LABEL, NULL
         return Events(bits, label_values, ids.spans(), rejected)
@@ -89,7 +95,7 @@ class FieldsDecoder:
             value = msgspec.json.encode(rendering.record_of(value.decode(errors="replace")))
         flat = self._flatten(value)
         owned = defaultdict(list)
-        for bit, owner in flat.marks(self._text_bits(flat)).tolist():
+        for bit, owner in flat.marks(self._text_bits(flat)[0]).tolist():
             owned[owner].append(bit)
         features = []
         for one in values_of(flat):
@@ -105,11 +111,11 @@ class FieldsDecoder:
     def _flatten(self, value: bytes) -> FlatRecords:
         return FlatRecords(Spans.of([value]), self._paths, self._encoding)
 
-    def _text_bits(self, flat: FlatRecords) -> Words:
+    def _text_bits(self, flat: FlatRecords) -> tuple[Words, dict[int, Rejection]]:
         messages = flat.messages()
         if (messages.length == NULL).all():
-            return np.empty((len(messages), 0), np.uint64)
-        return self._text.encode(messages)
+            return np.empty((len(messages), 0), np.uint64), {}
+        return self._text.encode_or_reject(messages)
 
 
 FORMAT = Format(

@@ -45,11 +45,10 @@ class LabelColumn(FieldColumn):
         self._encoding = encoding
 
     def put(self, spelling: str, rows: Ints, values: list[Any]) -> None:
-        encoding = self._encoding
-        asked_for = bool(encoding.positive or encoding.negative) or encoding.label_field != "label"
+        encoding, asked_for = self._encoding, self._encoding.asks_for_labels
         if not asked_for and self.name in map(fold_path, encoding.ignore_fields):
             return
-        # A field such as `Label`, which no setting names, is no reason to reject a record.
+        # A field such as `Label` that holds something else must not replace a label in `LABEL`.
         if not asked_for and spelling != encoding.label_field:
             values = [None if isinstance(read_label(one, encoding), Rejection) else one for one in values]
         super().put(spelling, rows, values)

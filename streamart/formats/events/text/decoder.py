@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamart.engine.arrays import NO_LABEL, Bytes, Words, words_for
-from streamart.formats.decoder import Events, Feature, screen
+from streamart.formats.decoder import Events, Feature, Rejection, screen
 from streamart.formats.description import Format
 from streamart.formats.encoding import Encoding
 from streamart.formats.events.text import rendering
@@ -29,21 +29,23 @@ class TextDecoder:
         self._user_rules = UserRules(encoding)
 
     def encode(self, values: Spans) -> Words:
-        """One row per value. A null or blank value has no set bit."""
-        if self._user_rules:
-            values = Spans.of([self._user_rules.apply(values[row] or b"") for row in range(len(values))])
+        """One row per value. A null, blank or rejected value has no set bit."""
+        return self.encode_or_reject(values)[0]
+
+    def encode_or_reject(self, values: Spans) -> tuple[Words, dict[int, Rejection]]:
+        values, rejected = self._user_rules.apply(values)
         out, width = self._no_bits(len(values)), self._encoding.width
         data, start, length = values.data, values.start, values.length
         tokens, plain = new_tokens(), np.empty(MAX_LINE_BYTES, np.uint8)
         encode_lines(
             data, start, length, vocabulary(), self._hash_seed, width, tokens, plain, out.reshape(-1)
         )
-        return out.view(np.uint64)
+        return out.view(np.uint64), rejected
 
     def decode(self, records: Records) -> Events:
         ids, labels, rejected = ids_and_labels(records, self._encoding)
-        rejected |= screen(records.values)
-        bits = self.encode(records.values)
+        bits, too_slow = self.encode_or_reject(records.values)
+        rejected |= too_slow | screen(records.values)
         bits[list(rejected)] = 0
         labels[list(rejected)] = NO_LABEL
         return Events(bits, labels, ids, rejected)
@@ -67,7 +69,7 @@ class TextDecoder:
         return [*features, Feature(WORDING, wording)] if wording else features
 
     def _read(self, value: bytes) -> tuple[Bytes, Tokens]:
-        line = np.frombuffer(bytearray(self._user_rules.apply(value[:MAX_LINE_BYTES])), np.uint8)
+        line = np.frombuffer(bytearray(self._user_rules.apply_to_one(value[:MAX_LINE_BYTES])), np.uint8)
         line, tokens = line[: strip_escapes(line, 0, len(line), line)], new_tokens()
         return line, tokens[: read_line(line, 0, len(line), vocabulary(), tokens) + 1]
 

@@ -219,6 +219,28 @@ def test_the_id_and_label_are_read_and_left_out_even_if_chosen():
     assert (decoded.bits == decoded.bits[0]).all()
 
 
+@pytest.mark.parametrize("own", [{"label": "production"}, {"label": {"team": "a"}}, {"id": "x" * 2000}])
+def test_an_events_own_label_or_id_counts_as_absent(own):
+    decoded = decode([EVENT | own, EVENT])
+    assert (decoded.rejected, decoded.labels.tolist(), decoded.ids[0]) == ({}, [-1, -1], None)
+    assert (decoded.bits[0] == decoded.bits[1]).all()
+
+
+@pytest.mark.parametrize(
+    ("own", "settings", "cause", "words"),
+    [
+        ({"key": "x" * 2000}, {"id_field": "key"}, "size", "the id"),
+        ({"id": 1, "class": "maybe"}, {"label_field": "class"}, "label", "--positive"),
+        ({"label": [1]}, {"positive": ["spam"]}, "label", "one value"),
+    ],
+)
+def test_a_label_or_id_that_a_setting_asked_for_must_be_usable(own, settings, cause, words):
+    decoded = decode([EVENT, EVENT | own], **settings)
+    assert (list(decoded.rejected), decoded.rejected[1].cause) == ([1], cause)
+    assert words in decoded.rejected[1].message
+    assert not decoded.bits[1].any() and decoded.labels[1] == -1 and decoded.ids[1] is None
+
+
 def test_a_label_that_nobody_asked_for_rejects_nothing():
     decoded = decode([EVENT | {"Label": "big"}, EVENT | {"LABEL": 1}, EVENT | {"label": 0, "Label": 1}])
     assert (decoded.rejected, decoded.labels.tolist()) == ({}, [-1, 1, 0])
@@ -245,9 +267,6 @@ def nested(depth):
         (b'{"a":' + b"[" * 10**6, "size", "nested deeper"),
         ({"a": [[]] * MAX_VALUES}, "size", "10,000 values"),
         (b" " * (MAX_VALUE_BYTES + 1), "size", "bytes"),
-        (EVENT | {"id": "x" * 2000}, "size", "the id"),
-        (EVENT | {"id": 1, "label": "maybe"}, "label", "--positive"),
-        (EVENT | {"label": [1]}, "label", "one value"),
     ],
     ids=lambda value: repr(value)[:20],
 )
@@ -271,7 +290,7 @@ def test_every_depth_near_the_interpreters_own_limit_is_refused():
 
 def test_rows_keep_their_places_across_blocks():
     events = [{"id": row, "label": row % 2 if row % 999 else "?", "a": "x" * 900} for row in range(3000)]
-    decoded = decode(events)
+    decoded = decode(events, positive=["1"], negative=["0"])
     assert sorted(decoded.rejected) == [0, 999, 1998, 2997]
     assert (decoded.ids[2999], decoded.labels[2999]) == (b"2999", 1)
     assert decode([]).bits.shape == (0, 16)

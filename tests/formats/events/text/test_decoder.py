@@ -41,8 +41,8 @@ def test_records_give_bits_ids_labels_and_rejections():
     labels = [b"1", b"1", b"0", b"maybe", b"0"]
     headers = Spans.of([encode_headers([("id", b"a"), ("label", label)]) for label in labels])
     events = decoder_for(Encoding(format="text")).decode(replace(Records.of(values), headers=headers))
-    assert {row: each.cause for row, each in events.rejected.items()} == {1: "null", 2: "size", 3: "label"}
-    assert events.bits.any(axis=1).tolist() == [True, False, False, False, True]
+    assert {row: each.cause for row, each in events.rejected.items()} == {1: "null", 2: "size"}
+    assert events.bits.any(axis=1).tolist() == [True, False, False, True, True]
     assert events.labels.tolist() == [1, NO_LABEL, NO_LABEL, NO_LABEL, 0]
     assert events.ids[0] == b'"a"'
 
