@@ -1,5 +1,6 @@
 """The `streamart` command."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -18,6 +19,9 @@ def _spare_the_input(given: dict[str, Any]) -> None:
 
 
 def main(argv: list[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        # On Windows a redirected output has a legacy code page, which lacks most of what events may hold.
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = build_parser()
     args = parser.parse_args(argv)
     if args.version:

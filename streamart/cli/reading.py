@@ -1,13 +1,17 @@
 """Reads the file that a command was given, and reports its bad lines."""
 
+import io
 import os
 import re
+import signal
 import sys
+import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Any, BinaryIO, Self, cast
 
 from streamart.cli.settings import Settings
 from streamart.cli.terminal import complain, counted
@@ -16,6 +20,7 @@ from streamart.formats.decoder import Decoder, Rejection
 from streamart.formats.encoding import MAX_WIDTH, flag
 from streamart.formats.files.chunk import Chunk
 from streamart.formats.registry import FORMAT_NAMES, format_named
+from streamart.formats.stopping import Stopped, is_stoppable, stoppable
 from streamart.model.spec import Spec
 from streamart.records.columns import Spans
 from streamart.worker.steps.batch import Batch
@@ -25,25 +30,85 @@ _BYTES_TO_LOOK_AT = 2**18
 _CHUNKS_TO_LOOK_AT = 10
 _FIRST_BAD_LINES = 20
 _PROGRESS_FROM_BYTES = 4 * 2**20
+# `timeout` and `uv run` can deliver one signal twice.
+_SAME_SIGNAL_SECONDS = 1.0
+
+
+class Stop:
+    """While it is entered, Ctrl-C and SIGTERM end the input, and the work in hand is finished.
+
+    A later signal interrupts wherever the command is, for one that is stuck on its output.
+    """
+
+    def __init__(self) -> None:
+        self.status = 0  # after a signal, what a shell gives for it
+        self._asked_at = 0.0
+        self._handlers = ExitStack()
+
+    def __enter__(self) -> Self:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                if signal.getsignal(number) != signal.SIG_IGN:
+                    self._handlers.callback(signal.signal, number, signal.signal(number, self._on_signal))
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> bool:
+        self._handlers.close()
+        return isinstance(error, Stopped)
+
+    def _on_signal(self, number: int, frame: object) -> None:
+        if not self.status:
+            self.status, self._asked_at = 128 + number, time.monotonic()
+            if is_stoppable.get():
+                raise Stopped
+        elif time.monotonic() - self._asked_at > _SAME_SIGNAL_SECONDS:
+            raise Stopped if is_stoppable.get() else KeyboardInterrupt
+
+
+class _StoppableStream(io.BufferedIOBase):
+    def __init__(self, stream: BinaryIO, stop: Stop) -> None:
+        self._read: Any = getattr(stream, "read1", stream.read)
+        self._stop = stop
+
+    def read1(self, size: int = -1) -> bytes:
+        with stoppable():
+            if self._stop.status:
+                raise Stopped
+            return cast(bytes, self._read(size))
 
 
 class Source:
     """Iterates over a file's chunks, with a progress bar on a terminal."""
 
     def __init__(
-        self, name: str, settings: Settings, spec: Spec | None = None, progress: bool = True
+        self,
+        name: str,
+        settings: Settings,
+        spec: Spec | None = None,
+        progress: bool = True,
+        stop: Stop | None = None,
     ) -> None:
         """Without a `spec`, that of the settings is used, at the width of the file's first dense vector."""
         self.name = "<stdin>" if name == "-" else name
         self._stack = ExitStack()
-        self._stream = sys.stdin.buffer if name == "-" else self._stack.enter_context(_open(name))
+        self._stop = stop or Stop()
+        with stoppable():  # a named pipe opens only when it has a writer
+            self._stream = sys.stdin.buffer if name == "-" else self._stack.enter_context(_open(name))
         self._progress = progress and sys.stderr.isatty()
         self.spec = spec or settings.spec()
-        self._chunks = self.spec.description.read_file(self._stream, self.spec)
+        self._chunks = self._read_until_stopped(self.spec)
         self.records = self.bad = 0
         width_of = self.spec.description.width_of
         if spec is None and width_of and not settings.was_given("width"):
             self._take_width_from_file(width_of)
+
+    def _read_until_stopped(self, spec: Spec) -> Iterator[Chunk]:
+        stream = cast(BinaryIO, _StoppableStream(self._stream, self._stop))
+        with suppress(Stopped):
+            for chunk in spec.description.read_file(stream, spec):
+                yield chunk
+                if self._stop.status:
+                    return
 
     def _take_width_from_file(self, width_of: Callable[[Spans], int | None]) -> None:
         """Looks past unreadable lines, such as a header, but waits for nothing that could be answered."""

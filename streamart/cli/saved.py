@@ -1,16 +1,25 @@
 """Models in files."""
 
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from streamart.cli.settings import Settings
+from streamart.cli.terminal import complain
 from streamart.engine.archive import write_atomically
-from streamart.errors import DamagedError, SettingsError
+from streamart.errors import DamagedError, SettingsError, StreamartError
 from streamart.formats.encoding import Encoding
 from streamart.model.fold import Model
 from streamart.model.rebase import as_baseline
-from streamart.model.snapshot import dump_model, load_model
+from streamart.model.snapshot import dump_model, fingerprint, lineage_of, load_model
 from streamart.model.spec import Spec
 from streamart.worker.startup import require_same_encoder
+
+_QUIET_WAIT_SECONDS = 2
 
 
 def read_model(path: Path, settings: Settings) -> Model:
@@ -22,8 +31,59 @@ def read_model(path: Path, settings: Settings) -> Model:
         raise SettingsError(f"Cannot use {path} as a model: {getattr(error, 'strerror', error)}.") from error
 
 
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keeps other writers away from a model's file. It may be nested. Readers need no lock."""
+    target = path.resolve()
+    lock_file = target.with_name(f".{target.name}.lock")
+    if not target.parent.is_dir():  # filelock would make it
+        raise SettingsError(f"Cannot use {path} as a model: there is no folder {path.parent}.")
+    lock = FileLock(lock_file, is_singleton=True)
+    try:
+        try:
+            lock.acquire(timeout=_QUIET_WAIT_SECONDS)
+        except Timeout:
+            complain(f"Waiting for another command that is changing {path}.")
+            lock.acquire()
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    try:
+        yield
+    finally:
+        # Safe only while the lock is held: filelock starts again if the file that it has locked is gone.
+        if lock.lock_counter == 1 and os.name == "posix":
+            with suppress(OSError):
+                lock_file.unlink()
+        lock.release()
+
+
 def write_model(path: Path, model: Model) -> None:
-    write_atomically(path, dump_model(model))
+    with locked(path):
+        write_atomically(path.resolve(), dump_model(model))
+
+
+def write_back(path: Path, model: Model, earlier: Model, settings: Settings) -> None:
+    """Replace the file that held `earlier`, which `model` went on from, and lose no change made since."""
+    with locked(path):
+        current = read_model(path, settings) if path.exists() else earlier
+        if fingerprint(current) != fingerprint(earlier):
+            if not _takes_curation(model, earlier, current):
+                aside = path.with_name(f"{path.stem}-{secrets.token_hex(3)}{path.suffix}")
+                write_model(aside, model)
+                raise StreamartError(
+                    f"Another command has changed the categories in {path}, so that file is left as it is. "
+                    f"This run's model is in {aside}."
+                )
+            model.curation = current.curation
+        write_model(path, model)
+
+
+def _takes_curation(model: Model, earlier: Model, current: Model) -> bool:
+    """Names, mutes, pins and merges carry over. Two histories of learning cannot be joined."""
+    before, now = ((each.spec, each.accepted, lineage_of(each)) for each in (earlier, current))
+    curation = current.curation
+    curated = (*curation.tags, *curation.pinned, *curation.merged, *curation.merged.values())
+    return before == now and all(category in model.categories for category in curated)
 
 
 def spec_for(model: Model, settings: Settings) -> Spec:
@@ -37,7 +97,12 @@ def spec_for(model: Model, settings: Settings) -> Spec:
 
 def baseline(path: Path, settings: Settings) -> Model:
     """A saved model to go on from. It may be given more or less room, but no other settings."""
-    model = as_baseline(read_model(path, settings))
+    return baseline_of(read_model(path, settings), settings)
+
+
+def baseline_of(saved: Model, settings: Settings) -> Model:
+    """Takes over the model that it is given."""
+    model = as_baseline(saved)
     room = settings.spec(model.spec).max_categories
     model.spec = spec_for(with_room(model, room), settings)
     return model

@@ -1,11 +1,12 @@
 """`streamart categories`: look at a model's categories, and edit them."""
 
 import csv
+import os
 import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import fields
 from pathlib import Path
 
@@ -14,7 +15,7 @@ import numpy as np
 
 from streamart.cli.listing import print_categories, state_of, when
 from streamart.cli.reading import Source, accepted_batches
-from streamart.cli.saved import read_model, write_model
+from streamart.cli.saved import locked, read_model, write_model
 from streamart.cli.settings import Settings
 from streamart.cli.terminal import complain, confirm, counted
 from streamart.errors import SettingsError, StreamartError
@@ -32,7 +33,8 @@ Append = Callable[[Record], Outcome]
 
 
 def run(settings: Settings, args: Namespace) -> int:
-    with _opened(settings, vars(args).get("model")) as (model, append):
+    changing = args.action not in ("list", "show", "export")
+    with _opened(settings, vars(args).get("model"), changing) as (model, append):
         match args.action:
             case "list":
                 _list(model, args)
@@ -48,7 +50,7 @@ def run(settings: Settings, args: Namespace) -> int:
 
 
 @contextmanager
-def _opened(settings: Settings, file: str | None) -> Iterator[tuple[Model, Append]]:
+def _opened(settings: Settings, file: str | None, changing: bool) -> Iterator[tuple[Model, Append]]:
     """Only the flag names a file: in the workers' settings, `model` is just where the group began."""
     if file is None:
         from streamart.cli.group import group_model  # a file should not wait for the Kafka client
@@ -57,7 +59,6 @@ def _opened(settings: Settings, file: str | None) -> Iterator[tuple[Model, Appen
             yield follower.model, follower.append
         return
     path = Path(file)
-    model = read_model(path, settings)
 
     def append(record: Record) -> Outcome:
         if path.suffix == ".checkpoint":
@@ -70,7 +71,10 @@ def _opened(settings: Settings, file: str | None) -> Iterator[tuple[Model, Appen
         write_model(path, model)
         return outcome
 
-    yield model, append
+    # Held through any question too, so that what the user agrees to is what happens.
+    with locked(path) if changing else nullcontext():
+        model = read_model(path, settings)
+        yield model, append
 
 
 def _entries(model: Model, ids: list[int]) -> list[Entry]:
@@ -125,7 +129,8 @@ def _export(everything: list[Entry], as_csv: bool) -> None:
         sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(everything))
         return
     names = [field.name for field in fields(Entry)]
-    writer = csv.writer(sys.stdout)
+    # Standard output on Windows would turn the rows' CRLF into CR CR LF.
+    writer = csv.writer(sys.stdout, lineterminator="\n" if os.linesep == "\r\n" else "\r\n")
     writer.writerow(names)
     for entry in everything:
         cells = {name: getattr(entry, name) for name in names} | {"examples": " | ".join(entry.examples)}

@@ -3,14 +3,19 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
 from streamart.cli.listing import print_categories
-from streamart.cli.reading import Source
-from streamart.cli.saved import baseline, read_model, write_model
+from streamart.cli.reading import Source, Stop
+from streamart.cli.saved import baseline_of, read_model, write_back, write_model
 from streamart.cli.settings import Settings
+from streamart.cli.terminal import complain, counted
 from streamart.errors import SettingsError
+from streamart.formats.stopping import Stopped
 from streamart.inspection.catalog import by_count, entries
 from streamart.model.fold import Model
+from streamart.model.snapshot import dump_model, load_model
 from streamart.output.assignments import Assignments, as_json
 from streamart.worker.offline import Offline
 
@@ -30,28 +35,53 @@ def _add_counts(model: Model, earlier: Model) -> None:
 
 
 def run(settings: Settings, args: Namespace) -> int:
-    initial = baseline(settings.model, settings) if settings.model else None
+    earlier = read_model(settings.model, settings) if settings.model else None
+    initial = baseline_of(load_model(dump_model(earlier)), settings) if earlier else None
     if settings.frozen and initial is None:
         raise SettingsError("--frozen needs a baseline: give --model FILE, as saved by `streamart fit`.")
     args.summary |= args.top is not None
     # Assignments that scroll by on the terminal show progress well enough, and would tear a bar.
     progress = args.summary or not sys.stdout.isatty()
-    with Source(args.file, settings, initial.spec if initial else None, progress) as source:
+    spec, status = initial.spec if initial else None, 0
+    with Stop() as stop, Source(args.file, settings, spec, progress, stop) as source:
         offline = Offline(source.spec, initial, settings.frozen, settings.raw_examples)
+        output_error = None
+        with suppress(Stopped):
+            output_error = _answer_all(source, offline, quiet=args.summary)
+        model = offline.finish()
         try:
-            for assignments in answers(source, offline):
-                if not args.summary:
-                    sys.stdout.buffer.write(as_json(assignments, newline=True).data.data)
-                    sys.stdout.buffer.flush()
-        except KeyboardInterrupt:
-            # It is how `tail -f app.log | streamart categorize --summary` ends.
-            if not args.summary or args.save:
-                raise
-    model = offline.finish()
-    if args.summary:
-        print_categories(model, entries(model, offline.decoder, by_count(model)[: args.top]))
-    if args.save:
-        if settings.model:
-            _add_counts(model, read_model(settings.model, settings))
-        write_model(args.save, model)
-    return source.status()
+            if args.summary:
+                print_categories(model, entries(model, offline.decoder, by_count(model)[: args.top]))
+        finally:
+            # A run that was stopped before its first record must not put an empty model over a good one.
+            if args.save and (source.records or not stop.status):
+                _save(args.save, model, earlier, settings)
+        if output_error:
+            if args.save:
+                complain(f"The output failed, so {args.save} ends after {counted(source.records, 'record')}.")
+            raise output_error
+        status = source.status()
+    return stop.status or status
+
+
+def _answer_all(source: Source, offline: Offline, quiet: bool) -> OSError | None:
+    """Ends early if the output fails, as it does when the Ctrl-C that ends a pipeline reaches its reader."""
+    for assignments in answers(source, offline):
+        if not quiet:
+            unwritten = as_json(assignments, newline=True).data.data
+            try:
+                while unwritten:  # under PYTHONUNBUFFERED, a signal cuts a write short
+                    unwritten = unwritten[sys.stdout.buffer.write(unwritten) :]
+                sys.stdout.buffer.flush()
+            except OSError as error:
+                return error
+    return None
+
+
+def _save(path: Path, model: Model, earlier: Model | None, settings: Settings) -> None:
+    if earlier:
+        _add_counts(model, earlier)
+    if earlier and settings.model and path.resolve() == settings.model.resolve():
+        write_back(path, model, earlier, settings)
+    else:
+        write_model(path, model)

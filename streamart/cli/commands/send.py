@@ -1,15 +1,17 @@
 """`streamart send`: a file's records to the input topic."""
 
 from argparse import Namespace
+from contextlib import suppress
 
 import numpy as np
 
-from streamart.cli.reading import Source
+from streamart.cli.reading import Source, Stop
 from streamart.cli.settings import Settings
 from streamart.cli.terminal import counted
 from streamart.errors import SettingsError
 from streamart.formats.decoder import Rejection
 from streamart.formats.registry import decoder_for
+from streamart.formats.stopping import Stopped, stoppable
 from streamart.formats.vectors.packed import as_packed
 from streamart.kafka.producer.sender import Sender
 from streamart.records.columns import Records
@@ -21,19 +23,22 @@ def run(settings: Settings, args: Namespace) -> int:
         raise SettingsError("Records can be sent to only one topic: name it with --input-topic.")
     packing = settings.format == "packed"
     reading = settings.model_copy(update={"format": "vector"}) if packing else settings
-    with (
-        Source(args.file, reading) as source,
-        Sender(settings.connection, topic, args.partitions) as sender,
-    ):
-        try:
-            _send_all(source, sender, packing)
-        finally:
-            # Also after Ctrl-C or a file that breaks off: the user must know what went.
-            sender.flush()
-            print(f"Sent {counted(sender.acknowledged, 'record')} to {topic}.")
-    if sender.acknowledged and source.spec.width != settings.width:
-        print(f"They have {counted(source.spec.width, 'bit')}, so workers need --width {source.spec.width}.")
-    return source.status()
+    status = 0
+    with Stop() as stop, Source(args.file, reading, stop=stop) as source:
+        with stoppable():
+            sender = Sender(settings.connection, topic, args.partitions)
+        with sender:
+            try:
+                with suppress(Stopped):
+                    _send_all(source, sender, packing)
+            finally:
+                # Also after a file that breaks off: the user must know what went.
+                sender.flush()
+                print(f"Sent {counted(sender.acknowledged, 'record')} to {topic}.")
+        if sender.acknowledged and (width := source.spec.width) != settings.width:
+            print(f"They have {counted(width, 'bit')}, so workers need --width {width}.")
+        status = source.status()
+    return stop.status or status
 
 
 def _send_all(source: Source, sender: Sender, packing: bool) -> None:
