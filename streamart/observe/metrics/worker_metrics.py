@@ -21,7 +21,7 @@ from streamart.records.partition import Partition
 from streamart.store.observer import FAILURES
 from streamart.worker.observer import Observer, Report, SharedModel
 
-CAUSES = ("malformed", "width", "range", "null", "size", "label")
+CAUSES = ("malformed", "width", "range", "null", "size", "label", "expression")
 RECORD_KINDS = (*(kind.__name__.lower() for kind in get_args(Record)), "refused", "foreign")
 # A rebalance or a broker's restart interrupts once or twice. In an outage a call fails every few seconds.
 _FAILURES_IN_A_ROW, _FAILURE_GAP_SECONDS = 3, 15

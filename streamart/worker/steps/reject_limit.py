@@ -16,6 +16,7 @@ _LIKELY_WRONG = {
     "width": "--width (now {width}) or --format (now {format})",
     "range": "--width (now {width})",
     "label": "--label-field (now {label_field}), or a missing --positive",
+    "expression": "--mask or --line-pattern",
     "size": "--input-topic",
 }
 
