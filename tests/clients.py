@@ -16,6 +16,8 @@ from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, C
 
 from streamart.demo.broker import LocalCluster
 from streamart.demo.jars import KAFKA_VERSION, MissingToolError, find_tool, kafka_jars
+from streamart.kafka.client.config import Connection
+from streamart.kafka.client.probe import probe
 
 VERSION = KAFKA_VERSION  # --kafka changes it
 QUICK = {
@@ -52,6 +54,8 @@ def local_cluster(nodes=1, settings=None, listeners=None, version=None, plugins=
             stack.enter_context(cluster)
         except MissingToolError as error:
             pytest.skip(str(error))
+        if (version or VERSION) != KAFKA_VERSION:  # an older broker is listed only a while after it starts
+            wait_until(lambda: len(probe(Connection(cluster.bootstrap_servers)).brokers) == nodes)
         yield cluster
 
 

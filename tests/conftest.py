@@ -1,10 +1,13 @@
 import os
 import uuid
+from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
 from tests import clients
-from tests.clients import local_cluster
+from tests.cli.groups import Group
+from tests.clients import create_topic, local_cluster
 
 # What starts a broker, a browser or a server.
 SLOW_FIXTURES = {"kafka", "broker", "page", "image", "stack"}
@@ -12,6 +15,7 @@ SLOW_FIXTURES = {"kafka", "broker", "page", "image", "stack"}
 
 def pytest_addoption(parser):
     parser.addoption("--kafka", metavar="VERSION", help="the release of Apache Kafka to test on")
+    parser.addoption("--data", type=Path, metavar="FOLDER", help="labelled logs, as the benchmarks take them")
 
 
 def pytest_configure(config):
@@ -37,6 +41,13 @@ def kafka():
 def name():
     """A prefix for topics and groups that no other test uses."""
     return f"t{uuid.uuid4().hex[:10]}"
+
+
+@pytest.fixture
+def group(kafka, name, tmp_path):
+    create_topic(kafka.bootstrap_servers, f"{name}-in")
+    with ExitStack() as stack:
+        yield Group(kafka.bootstrap_servers, name, tmp_path, stack)
 
 
 def fail_if_skipped_in_ci(report):

@@ -31,9 +31,9 @@ def free_port():
 class WorkerProcess:
     """A worker of group `name`, from topic `<name>-in` to `<name>-out`."""
 
-    def __init__(self, servers, name, folder, *args, wrapper=()):
+    def __init__(self, servers, name, folder, *args, wrapper=(), program=STREAMART):
         self.port, self.folder, self.log = free_port(), folder, []
-        command = [*wrapper, *STREAMART, "run", "--bootstrap-servers", servers, "--group-id", name]
+        command = [*wrapper, *program, "run", "--bootstrap-servers", servers, "--group-id", name]
         command += [] if "--input-topic" in args else ["--input-topic", f"{name}-in"]
         command += ["--output-topic", f"{name}-out", "--metrics-port", self.port, "--checkpoint-dir", folder]
         self.process = subprocess.Popen([*map(str, [*command, *args])], stderr=subprocess.PIPE, text=True)

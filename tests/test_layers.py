@@ -6,7 +6,7 @@ import pytest
 import streamart
 
 ROOT = Path(streamart.__file__).parent
-LAYERS = "engine records formats model output inspection log store worker kafka observe demo cli"
+LAYERS = "engine records formats model migration output inspection log store worker kafka observe demo cli"
 HEIGHTS = {name: height for height, name in enumerate(LAYERS.split())}
 MOST_MODULES = 13
 

@@ -1,12 +1,17 @@
 """Categories and a model's health, as tables."""
 
+import shlex
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from streamart.cli.terminal import counted, print_table
 from streamart.inspection.catalog import Entry
 from streamart.inspection.health import health_notices
+from streamart.inspection.suggestions import Finer, Siblings
 from streamart.model.fold import Model
+from streamart.output.printable import printable
+
+MOST_SUGGESTED = 10
 
 
 def when(milliseconds: int | None) -> str:
@@ -18,6 +23,7 @@ def when(milliseconds: int | None) -> str:
 
 def state_of(entry: Entry) -> str:
     states = ["muted"] * entry.muted + ["pinned"] * entry.pinned
+    states += [f"split from {entry.split_from}"] * (entry.split_from is not None)
     return ", ".join(states + [f"merged into {entry.merged_into}"] * (entry.merged_into is not None))
 
 
@@ -40,3 +46,17 @@ def print_categories(model: Model, shown: Sequence[Entry]) -> None:
         print(f"Of those, {outside:,} had no category, or one that has retired.")
     for notice in health_notices(model):
         print(f"Health: {notice.advice}")
+
+
+def print_suggestions(merges: Sequence[Siblings], splits: Sequence[Finer]) -> None:
+    for pattern, categories in merges[:MOST_SUGGESTED]:
+        ids = " ".join(map(str, categories[:MOST_SUGGESTED])) + " …" * (len(categories) > MOST_SUGGESTED)
+        command = f"streamart categories define {shlex.quote(pattern)}"
+        print(printable(f"Suggestion: categories {ids} differ in one word. To merge them: {command}"))
+    for category, forms in splits[:MOST_SUGGESTED]:
+        print(
+            f"Suggestion: category {category} holds {counted(forms, 'finer form')} of event. "
+            f"To let them through: streamart categories split {category}"
+        )
+    if more := sum(max(0, len(each) - MOST_SUGGESTED) for each in (merges, splits)):
+        print(f"--json lists {counted(more, 'more suggestion')}.")

@@ -21,7 +21,7 @@ WATCHING = ("metrics_host", "metrics_port", "page_token", "page_token_file", "lo
 FILE_HELP = "one record a line, or - for standard input"
 _PLACEHOLDERS = {
     **dict.fromkeys(("fields", "ignore_fields", "must_match"), "FIELD"),
-    **dict.fromkeys(("mask", "line_pattern"), "REGEX"),
+    **dict.fromkeys(("mask", "keep", "line_pattern"), "REGEX"),
     **dict.fromkeys(("positive", "negative"), "VALUE"),
     **dict.fromkeys(("width", "max_categories", "reject_limit"), "N"),
     "checkpoint_interval": "SECONDS",
@@ -165,6 +165,17 @@ def _categories(parser: Parser) -> None:
     seed = add("seed", "make a named category from examples")
     seed.add_argument("name", metavar="NAME")
     seed.add_argument("file", metavar="FILE", help=FILE_HELP)
+    define = add("define", "make one category of all that fits a pattern, now and later")
+    define.add_argument("pattern", metavar="PATTERN", help="as `list` shows them: <*> stands for a variable")
+    define.add_argument("--name", help="a name for the category")
+    split = add(
+        "split", "give the finer forms of a category, or a variable's values, categories of their own"
+    )
+    split.add_argument("category", metavar="CATEGORY", help="an id or a name")
+    split.add_argument("--variable", type=_positive, metavar="N", help="which <*> of its pattern, from 1")
+    split.add_argument(
+        "--max-values", type=_positive, default=100, metavar="N", help="later ones stay (default: 100)"
+    )
     edits = {
         action: add(action, summary)
         for action, summary in {
@@ -180,15 +191,21 @@ def _categories(parser: Parser) -> None:
     for edit in edits.values():
         edit.add_argument("categories", nargs="+", metavar="CATEGORY", help="ids or names")
     edits["merge"].add_argument("--into", metavar="CATEGORY", help="the target (default: the last one given)")
-    for destructive in (edits["merge"], edits["retire"], seed):
+    for destructive in (edits["merge"], edits["retire"], seed, define, split):
         _add_yes(destructive)
-    for each in (listing, show, export, name, seed, *edits.values()):
+    for each in (listing, show, export, name, seed, define, split, *edits.values()):
         each.add_argument("--json", action="store_true", help="answer in JSON")
 
 
 def _model(parser: Parser) -> None:
     add = _actions(parser, *GROUP)
-    add("backup", "save the group's model in a file").add_argument("file", type=_new_file, metavar="FILE")
+    backup = add("backup", "save the group's model in a file")
+    backup.add_argument("file", type=_new_file, metavar="FILE")
+    backup.add_argument("--previous", action="store_true", help="the model from before the last migration")
+    migrate = add("migrate", "change how events are read, or --max-categories, and keep every id")
+    _add_settings(migrate, "a saved model in place of the group's", ["model"])
+    _add_spec(migrate)
+    _add_yes(migrate)
     restore = add("restore", "replace the group's model with a saved one")
     restore.add_argument("file", type=Path, metavar="FILE", help="a backup, saved model or checkpoint")
     restore.add_argument(
@@ -218,7 +235,7 @@ COMMANDS: dict[str, tuple[str, Callable[[Parser], None]]] = {
     "tune": ("compare vigilances on a file", _tune),
     "explain": ("say why an event gets its category", _explain),
     "categories": ("list and curate categories", _categories),
-    "model": ("back up, restore or reset a group's model", _model),
+    "model": ("migrate, back up, restore or reset a model", _model),
     "offsets": ("repair a group's offsets", _offsets),
 }
 

@@ -4,8 +4,10 @@ import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from streamart.cli.settings import Settings
@@ -13,16 +15,21 @@ from streamart.cli.terminal import complain
 from streamart.engine.archive import write_atomically
 from streamart.errors import DamagedError, SettingsError, StreamartError
 from streamart.formats.encoding import Encoding
+from streamart.migration.plan import append_merges, is_outdated, upgraded
 from streamart.model.fold import Model
 from streamart.model.rebase import as_baseline
 from streamart.model.snapshot import dump_model, fingerprint, lineage_of, load_model
 from streamart.model.spec import Spec
-from streamart.worker.startup import require_same_encoder
 
 _QUIET_WAIT_SECONDS = 2
 
 
 def read_model(path: Path, settings: Settings) -> Model:
+    """Brought up to this release, in memory."""
+    return upgraded(_read_as_it_is(path, settings), time=path.stat().st_mtime_ns // 10**6)
+
+
+def _read_as_it_is(path: Path, settings: Settings) -> Model:
     try:
         return load_model(
             path.read_bytes(), Encoding(**settings.model_dump(include=set(Encoding.model_fields)))
@@ -62,6 +69,17 @@ def write_model(path: Path, model: Model) -> None:
         write_atomically(path.resolve(), dump_model(model))
 
 
+def replace_model(path: Path, model: Model, settings: Settings, migrating: bool = False) -> None:
+    """If that takes the file to other settings or another release, it is first copied."""
+    with locked(path):
+        if path.exists() and (migrating or is_outdated(_read_as_it_is(path, settings))):
+            names = (f"{path.name}.before-migration{f'-{n}' if n > 1 else ''}" for n in count(1))
+            copy = next(each for each in map(path.with_name, names) if not each.exists())
+            write_atomically(copy, path.read_bytes())
+            complain(f"The model from before the migration is kept in {copy}.")
+        write_model(path, model)
+
+
 def write_back(path: Path, model: Model, earlier: Model, settings: Settings) -> None:
     """Replace the file that held `earlier`, which `model` went on from, and lose no change made since."""
     with locked(path):
@@ -74,13 +92,21 @@ def write_back(path: Path, model: Model, earlier: Model, settings: Settings) -> 
                     f"Another command has changed the categories in {path}, so that file is left as it is. "
                     f"This run's model is in {aside}."
                 )
+            # Merges that this run has found stay too.
+            found = {
+                each: into
+                for each, into in model.curation.merged.items()
+                if each not in earlier.curation.merged
+            }
             model.curation = current.curation
-        write_model(path, model)
+            pairs = np.array([list(found), list(found.values())], np.int64)
+            append_merges(lambda record: model.apply(model.position, record), pairs, time=0)
+        replace_model(path, model, settings)
 
 
 def _takes_curation(model: Model, earlier: Model, current: Model) -> bool:
     """Names, mutes, pins and merges carry over. Two histories of learning cannot be joined."""
-    before, now = ((each.spec, each.accepted, lineage_of(each)) for each in (earlier, current))
+    before, now = ((each.spec, each.accepted, lineage_of(each), each.patterns) for each in (earlier, current))
     curation = current.curation
     curated = (*curation.tags, *curation.pinned, *curation.merged, *curation.merged.values())
     return before == now and all(category in model.categories for category in curated)
@@ -90,8 +116,10 @@ def spec_for(model: Model, settings: Settings) -> Spec:
     """The model's own settings, which those that the user gave must agree with."""
     spec = settings.spec(model.spec)
     if differences := spec.differences(model.spec):
-        raise SettingsError(f"{'; '.join(differences)}. Leave such settings out: the model brings its own.")
-    require_same_encoder(model)
+        raise SettingsError(
+            f"{'; '.join(differences)}. Leave such settings out, as the model brings its own, "
+            "or change them with `streamart model migrate`."
+        )
     return spec
 
 

@@ -78,10 +78,10 @@ class Settings(Spec):
     def was_given(self, name: str) -> bool:
         return name in self._given
 
-    def spec(self, base: Spec | None = None) -> Spec:
+    def spec(self, base: Spec | None = None, instead: Mapping[str, Any] | None = None) -> Spec:
         """The model's settings. Those that the user did not give come from `base`, or are the defaults."""
         given = self.model_dump(include=set(self._given.intersection(Spec.model_fields)))
-        spec = Spec.model_validate((base.model_dump() if base else {}) | given)
+        spec = Spec.model_validate((base.model_dump() if base else {}) | given | dict(instead or {}))
         for name, field in Encoding.model_fields.items():
             if getattr(spec, name) != field.default and not spec.description.reads(name):
                 raise SettingsError(f"{flag(name)} has no effect with --format {spec.format}.")

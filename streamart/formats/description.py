@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from streamart.formats.decoder import Decoder
 from streamart.formats.encoding import Encoding
 from streamart.formats.files.chunk import Chunk
+from streamart.formats.patterns import PatternReader
 from streamart.records.columns import Spans
 
 
@@ -22,6 +23,8 @@ class Format:
     read_file: Callable[[BinaryIO, Encoding], Iterator[Chunk]]
     # Values that make the decoder load every kernel that it has.
     warm_up: Callable[[Encoding], list[bytes]]
+    # Without it, categories cannot be defined, split or carried over to other rules.
+    patterns: Callable[[Any], PatternReader] | None = None  # takes the format's decoder
     # The fields of `Encoding` that it reads, beside those that all formats do.
     settings: tuple[str, ...] = ()
     # Whether bits are hashes, which mean nothing without an example and collide in a narrow vector.

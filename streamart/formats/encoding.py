@@ -22,6 +22,7 @@ class Encoding(BaseModel):
     format: FormatName = Field("vector", description="what a record's value holds")
     width: int = Field(1024, ge=1, le=MAX_WIDTH, description="bits in a vector")
     mask: tuple[str, ...] = Field((), description="text: a regular expression whose matches are variables")
+    keep: tuple[str, ...] = Field((), description="text: a regular expression whose matches count as words")
     line_pattern: str | None = Field(
         None, description="text: a regular expression whose group 'message' is the part to categorize"
     )

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from streamart.formats.decoder import Decoder
     from streamart.formats.description import Format
     from streamart.formats.encoding import Encoding
+    from streamart.formats.patterns import PatternReader
 
 # Each module has a `FORMAT`. It is imported on demand, as it loads kernels that `--help` must not wait for.
 _MODULES = {
@@ -31,3 +32,8 @@ def format_named(name: str) -> "Format":
 
 def decoder_for(encoding: "Encoding") -> "Decoder":
     return encoding.description.decoder(encoding)
+
+
+def reader_for(encoding: "Encoding") -> "PatternReader | None":
+    patterns = encoding.description.patterns
+    return patterns(decoder_for(encoding)) if patterns else None

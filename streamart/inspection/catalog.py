@@ -24,6 +24,7 @@ class Entry:
     muted: bool
     pinned: bool
     merged_into: int | None
+    split_from: int | None
 
 
 def entries(model: Model, decoder: Decoder, ids: Ints) -> list[Entry]:
@@ -31,21 +32,26 @@ def entries(model: Model, decoder: Decoder, ids: Ints) -> list[Entry]:
     categories, curation = model.categories, model.curation
     rows, _ = categories.find(ids)
     columns = (categories.ids, categories.events, categories.first_seen, categories.last_seen)
-    found = []
+    patterns, found = model.patterns, []
+    defined = {each.category: text for text, each in reversed(list(patterns.defined.items()))}
     for category, count, first_seen, last_seen in np.column_stack([each[rows] for each in columns]).tolist():
         examples, tag = categories.examples.get(category, []), curation.tag(category)
+        origin = patterns.origins.get(category)
+        # A part's value shows only in its first example.
+        masked = [example.masked for example in examples[: 1 if origin in patterns.by_value else None]]
         found.append(
             Entry(
                 id=category,
                 name=tag.name,
                 count=count,
-                pattern=decoder.pattern([example.masked for example in examples]) if examples else "",
+                pattern=defined.get(category) or (decoder.pattern(masked) if masked else ""),
                 examples=[example.raw or example.masked for example in examples],
                 first_seen=None if first_seen == NEVER else first_seen,
                 last_seen=None if last_seen == NEVER else last_seen,
                 muted=tag.muted,
                 pinned=category in curation.pinned,
                 merged_into=curation.merged.get(category),
+                split_from=origin,
             )
         )
     return found

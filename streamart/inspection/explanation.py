@@ -9,7 +9,9 @@ from streamart.engine.bits import set_bits
 from streamart.engine.rules.rule import MATCH_SCALE, NO_CATEGORY
 from streamart.errors import StreamartError
 from streamart.formats.decoder import Decoder, Feature
+from streamart.formats.registry import reader_for
 from streamart.inspection.catalog import entries
+from streamart.migration.claims import Claims
 from streamart.model.fold import Model
 from streamart.records.columns import Records, Spans
 
@@ -48,6 +50,7 @@ class Explanation:
     winner: Comparison | None
     runner_up: Comparison | None  # without a winner, the nearest
     gate: GateReasons
+    placed: str | None = None  # why the event gets a category other than by its bits
 
 
 def explain(model: Model, decoder: Decoder, value: bytes) -> Explanation:
@@ -68,15 +71,38 @@ def explain(model: Model, decoder: Decoder, value: bytes) -> Explanation:
         winner = compared(chosen, int(found.match[0]), nearest[0])
     others = np.flatnonzero((model.curation.resolve(ids) != model.curation.chain(chosen)[-1]) & (matches > 0))
     runner_up = next((compared(int(ids[row]), int(matches[row]), templates[row]) for row in others), None)
+    category, placed = _placed(model, value, chosen, bool(bits.any()))
     return Explanation(
-        category=winner.category if winner else None,
+        category=category,
         vigilance=model.spec.vigilance,
         has_bits=bool(bits.any()),
         variables=[feature.text for feature in features if not feature.bits],
         winner=winner,
         runner_up=runner_up,
         gate=_gate_reasons(model, bits, features),
+        placed=placed,
     )
+
+
+def _placed(model: Model, value: bytes, matched: int, has_bits: bool) -> tuple[int | None, str | None]:
+    reader, why = reader_for(model.spec), None
+    if reader and matched == NO_CATEGORY and has_bits:
+        [claim] = Claims(model, reader).find(Records.of(Spans.of([value])))
+        if claim and claim.as_part:
+            return None, f"It would start a part of category {claim.category}, which has been split."
+        if claim:
+            matched, why = claim.category, "a definition, or the rules from before a migration, put it there"
+    if matched == NO_CATEGORY:
+        return None, None
+    category = model.curation.chain(matched)[-1]
+    if reader and (split := model.patterns.by_value.get(category)):
+        part = split.parts.get(reader.variable(split.pattern, split.variable, value) or "")
+        if part is not None and part in model.categories:
+            category, why = (
+                model.curation.chain(part)[-1],
+                f"category {category} is split by variable {split.variable}",
+            )
+    return category, why and f"It gets category {category}, as {why}."
 
 
 def _compare(

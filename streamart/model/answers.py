@@ -1,6 +1,7 @@
 """What the model says of a batch of events."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -32,3 +33,8 @@ class Tag(NamedTuple):
 
     name: str | None
     muted: bool
+
+
+@dataclass(frozen=True)
+class Refused:
+    reason: str

@@ -1,4 +1,4 @@
-"""The model, which is a fold of the journal. Every change to it is made in this file.
+"""The model, which is a fold of the journal. Every change to it is made here, or in `regrouping.py`.
 
 The rules:
 
@@ -8,7 +8,8 @@ The rules:
 - A lesson's answer is kept until a later record shows that its offset was committed, so whoever reads
   the event again gives the same answer.
 - A lesson at or below its partition's mark neither votes nor trains, so a rewind teaches nothing twice.
-- Between records, no more than `max_categories` are live, unless they are pinned.
+- Lessons count only under the revision of the patterns that their worker tried, and so under its settings.
+- Between records, no more than `max_categories` are live, unless they are pinned, defined or split.
 """
 
 from dataclasses import dataclass, field
@@ -20,7 +21,8 @@ from streamart.engine.gate import Gate
 from streamart.engine.rules.registry import make_rule
 from streamart.engine.rules.rule import Learned, Rule
 from streamart.errors import NewerFormatError
-from streamart.model.answers import Answers
+from streamart.model import regrouping
+from streamart.model.answers import Answers, Refused
 from streamart.model.categories import NEVER, Categories
 from streamart.model.curation import Curation, name_problem
 from streamart.model.journal import (
@@ -29,19 +31,27 @@ from streamart.model.journal import (
     UNNUMBERED,
     Amendment,
     Claim,
+    Definition,
     Edit,
     Example,
     Fingerprint,
     Genesis,
     Lessons,
+    Merges,
+    Migration,
     Numbering,
+    Placements,
     Record,
     Seed,
+    Split,
     Tally,
+    Values,
+    Variation,
     unpack_bits,
     unpack_ints,
 )
 from streamart.model.outbox import CategoryEvent, Outbox
+from streamart.model.patterns import Patterns
 from streamart.model.replay import Progress, forget_old_topics
 from streamart.model.retirement import surplus
 from streamart.model.spec import Spec
@@ -50,19 +60,12 @@ from streamart.records.partition import Partition
 _PAST_TENSE = {"pin": "pinned", "unpin": "unpinned"}
 
 
-@dataclass(frozen=True)
-class Refused:
-    reason: str
-
-
 # What a record came to: the answers to its lessons, a refusal, or nothing to tell.
 Outcome = Answers | Refused | None
 
 
 def genesis_of(spec: Spec, numbering: Numbering = UNNUMBERED, lineage: int | None = None) -> Genesis:
-    return Genesis(
-        spec.model_dump(mode="json"), FOLD_VERSION, spec.description.encoder_version, numbering, lineage
-    )
+    return Genesis(spec.stored(), FOLD_VERSION, spec.description.encoder_version, numbering, lineage)
 
 
 def require_known_fold(version: int) -> None:
@@ -87,12 +90,15 @@ class Model:
     curation: Curation = field(default_factory=Curation)
     progress: dict[Partition, Progress] = field(default_factory=dict)
     outbox: Outbox = field(default_factory=Outbox)
+    patterns: Patterns = field(default_factory=Patterns)
+    fold_version: int = FOLD_VERSION
 
     @classmethod
     def begin(cls, model_id: str, genesis: Genesis) -> "Model":
         require_known_fold(genesis.fold_version)
-        spec = Spec.model_validate(genesis.spec)
+        spec = Spec.from_stored(genesis.spec)
         model = cls(model_id, spec, genesis.encoder_version, *_learners(spec), genesis.lineage)
+        model.fold_version = genesis.fold_version
         model.space, model.rule.next_id = genesis.numbering
         return model
 
@@ -108,6 +114,14 @@ class Model:
     def amendable(self) -> bool:
         """Whether the settings look like a mistake that nothing depends on yet."""
         return self.rejected > 0 and not self.has_accepted and not len(self.categories)
+
+    def is_part_of(self, category: int, whole: int) -> bool:
+        """Whether it comes from a split of `whole`, or of something merged with that."""
+        end = self.curation.chain(whole)[-1]
+        while category in self.patterns.origins:
+            if self.curation.chain(category := self.patterns.origins[category])[-1] == end:
+                return True
+        return False
 
     def apply(self, position: int, record: Record | None) -> Outcome:
         """Fold the record at `position`. None stands for one that is not this model's."""
@@ -128,12 +142,35 @@ class Model:
                 return self._seed(position, record)
             case Amendment():
                 self._amend(record)
+            case _:
+                return self._regroup(position, record)
         return None
+
+    def _regroup(
+        self, position: int, record: Migration | Merges | Definition | Split | Placements | Values
+    ) -> Outcome:
+        refused = None
+        match record:
+            case Migration():
+                require_known_fold(record.fold_version)
+                refused = regrouping.migrate(self, record)
+            case Merges():
+                regrouping.merge(self, record)
+            case Definition():
+                refused = regrouping.define(self, position, record)
+            case Split():
+                refused = regrouping.split(self, record)
+            case Placements():
+                refused = regrouping.place(self, position, record)
+            case Values():
+                regrouping.add_values(self, position, record)
+        self._make_room(record.time)
+        return refused
 
     def _amend(self, amendment: Amendment) -> None:
         if self.amendable:
             next_id = self.rule.next_id
-            self.spec = Spec.model_validate(amendment.spec)
+            self.spec = Spec.from_stored(amendment.spec)
             self.rule, self.gate = _learners(self.spec)
             self.rule.next_id, self.encoder_version, self.rejected = next_id, amendment.encoder_version, 0
             # Workers with the old settings must not get another lesson in.
@@ -151,7 +188,9 @@ class Model:
 
     def _learn(self, position: int, lessons: Lessons) -> Outcome:
         if not self._holds_claims(lessons):
-            return Refused("another worker has claimed the partition")
+            return Refused("another worker has claimed a partition of this one")
+        if lessons.revision != self.patterns.revision:
+            return regrouping.STALE
         offsets, bits = unpack_ints(lessons.offsets), unpack_bits(lessons.bits, self.spec.width)
         sections, start = [], 0
         fresh = np.empty(len(offsets), bool)
@@ -168,7 +207,7 @@ class Model:
             none = np.zeros(len(offsets), np.int64)
             return Answers(none - 1, none.astype(bool), none, gate, score)
         times = unpack_ints(lessons.times)
-        learned = self._categorize(position, bits, fresh, times, lessons.examples)
+        learned = self._categorize(position, bits, fresh, times, lessons.examples, lessons.variations)
         self._make_room(int(times.max()))
         answers = Answers(learned.category, learned.novel, learned.match, gate, score)
         for progress, rows in sections:
@@ -176,9 +215,20 @@ class Model:
         return answers
 
     def _categorize(
-        self, position: int, bits: Words, votes: Flags, times: Ints, examples: dict[int, Example]
+        self,
+        position: int,
+        bits: Words,
+        votes: Flags,
+        times: Ints,
+        examples: dict[int, Example],
+        variations: dict[int, list[Variation]],
     ) -> Learned:
+        first_id = self.rule.next_id
         learned = self.rule.learn(bits, votes)
+        if variations:
+            learned, examples = regrouping.gather_siblings(
+                self, first_id, learned, times, examples, variations
+            )
         founders = np.flatnonzero(learned.novel)
         self.categories.add(learned.category[founders], times[founders])
         self.categories.teach(self.curation.resolve(learned.category[votes | learned.novel]), position)
@@ -186,20 +236,30 @@ class Model:
         for row, category, time in zip(
             founders.tolist(), learned.category[founders].tolist(), times[founders].tolist(), strict=True
         ):
-            example = examples[row].masked if row in examples else None
-            self.outbox.waiting.append(CategoryEvent("created", category, time, example))
+            if category in self.patterns.origins:
+                learned.novel[row] = False
+            else:
+                example = examples[row].masked if row in examples else None
+                self.outbox.waiting.append(CategoryEvent("created", category, time, example))
         return learned
 
     def _make_room(self, time: int) -> None:
         if len(self.categories) > self.spec.max_categories:
-            self._retire(surplus(self.categories, self.curation, self.spec.max_categories).tolist(), time)
+            retiring = surplus(self.categories, self.curation, self.spec.max_categories, self._claimants())
+            self._retire(retiring.tolist(), time)
+
+    def _claimants(self) -> list[int]:
+        """A definition is a person's work, and a category that is split by value only seems idle."""
+        claimants = [*self.patterns.by_value, *(each.category for each in self.patterns.defined.values())]
+        return [self.curation.chain(category)[-1] for category in claimants]
 
     def _retire(self, categories: list[int], time: int) -> None:
         categories = self.curation.with_merged(categories)
         ids = np.array(categories, np.int64)
-        self.rule.retire(ids)
+        self.rule.retire(ids, missing_ok=True)
         self.categories.remove(ids)
         self.curation.forget(categories)
+        self.patterns.forget(set(categories))
         self.outbox.waiting.extend(CategoryEvent("retired", category, time) for category in categories)
 
     def _tally(self, position: int, tally: Tally) -> None:
@@ -215,7 +275,7 @@ class Model:
         self.outbox.release(tally.published)
 
     def _edit(self, position: int, edit: Edit) -> Outcome:
-        if reason := self.curation.refusal(edit, self.categories):
+        if reason := self.curation.refusal(edit, self.categories, self.fold_version):
             return Refused(reason)
         if edit.action == "retire":
             self._retire(edit.categories, edit.time)
@@ -233,13 +293,13 @@ class Model:
 
     def _seed(self, position: int, seed: Seed) -> Outcome:
         bits = unpack_bits(seed.bits, self.spec.width)
-        if reason := name_problem(seed.name):
+        if reason := name_problem(seed.name, self.fold_version):
             return Refused(reason)
         if not len(bits) or not bits.any(axis=1).all():
             return Refused("every example must set at least one bit")
         times = np.full(len(bits), seed.time)
         learned = self._categorize(
-            position, bits, np.ones(len(bits), bool), times, dict(enumerate(seed.examples))
+            position, bits, np.ones(len(bits), bool), times, dict(enumerate(seed.examples)), {}
         )
         founded, _ = self.categories.find(learned.category[learned.novel])
         self.categories.first_seen[founded] = self.categories.last_seen[founded] = NEVER

@@ -15,9 +15,9 @@ from streamart.engine.arrays import Ints, Words, words_for
 from streamart.errors import DamagedError, NewerFormatError
 from streamart.records.partition import Partition
 
-FORMAT_VERSION = 1
-# Raise this whenever the same records would fold into another model.
-FOLD_VERSION = 1
+# Raise this for new records or fields, and whenever the same records would fold into another model.
+# A record's format version is that of its model's fold, so older releases read on until a migration.
+FOLD_VERSION = 2
 
 _MAGIC = b"\x89ARTJ"
 _PREFIX = struct.Struct("<5sBI")
@@ -42,7 +42,15 @@ class Example(NamedTuple):
     raw: str | None = None  # only under --raw-examples
 
 
-class _Record(msgspec.Struct, tag=str.lower, frozen=True, omit_defaults=True):
+class Variation(NamedTuple):
+    """A word of an example that may be a variable. Events that differ only there have the same key."""
+
+    key: int
+    start: int
+    end: int
+
+
+class _Record(msgspec.Struct, tag=str.lower, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     pass
 
 
@@ -87,6 +95,8 @@ class Lessons(_Record, frozen=True):
     labels: bytes
     examples: dict[int, Example]  # by row, for those that may found a category
     gate_only: bool = False
+    revision: int = 0  # of the patterns that these events were tried against
+    variations: dict[int, list[Variation]] = {}  # by row, beside each example
 
 
 class Tally(_Record, frozen=True):
@@ -128,13 +138,69 @@ class Fingerprint(_Record, frozen=True):
     digest: int
 
 
-Record = Genesis | Amendment | Claim | Lessons | Tally | Edit | Seed | Fingerprint
+class Migration(_Record, frozen=True):
+    """Moves a model to this release, or to other settings. It counts only at the revision it was made for."""
+
+    revision: int
+    spec: dict[str, Any]
+    fold_version: int
+    encoder_version: int
+    time: int
+
+
+class Merges(_Record, frozen=True):
+    """Pairs of categories that the model's rules do not tell apart. The fold picks the id that stays."""
+
+    first: bytes
+    second: bytes
+    time: int
+
+
+class Definition(_Record, frozen=True):
+    pattern: str
+    category: int | None  # None makes a new one
+    time: int
+
+
+class Split(_Record, frozen=True):
+    """With a `variable`, by the values of that wildcard of `pattern`, counted from 1."""
+
+    category: int
+    time: int
+    variable: int | None = None
+    pattern: str = ""
+    limit: int = 0
+
+
+class Placements(_Record, frozen=True):
+    """Events that match no template, and that belong to a category all the same."""
+
+    revision: int
+    bits: bytes
+    categories: list[int]
+    as_parts: list[bool]  # the category has been split since it laid claim to such events
+    examples: list[Example]
+    time: int
+
+
+class Values(_Record, frozen=True):
+    """New values of the variable that a category is split by, each with its part's example."""
+
+    category: int
+    examples: dict[str, Example]
+    time: int
+
+
+Record = (
+    Genesis | Amendment | Claim | Lessons | Tally | Edit | Seed | Fingerprint
+    | Migration | Merges | Definition | Split | Placements | Values
+)  # fmt: skip
 _BODY: "msgspec.msgpack.Decoder[Record]" = msgspec.msgpack.Decoder(Record)
 
 
-def encode_record(model_id: str, record: Record) -> bytes:
+def encode_record(model_id: str, record: Record, version: int = FOLD_VERSION) -> bytes:
     rest = bytes.fromhex(model_id) + msgspec.msgpack.encode(record)
-    return _PREFIX.pack(_MAGIC, FORMAT_VERSION, crc32c(rest)) + rest
+    return _PREFIX.pack(_MAGIC, version, crc32c(rest)) + rest
 
 
 def decode_record(data: bytes) -> tuple[str, Record] | None:
@@ -144,12 +210,17 @@ def decode_record(data: bytes) -> tuple[str, Record] | None:
     if len(data) < _PREFIX.size + _ID_BYTES:
         raise DamagedError("it is cut short")
     _, version, checksum = _PREFIX.unpack_from(data)
-    if version > FORMAT_VERSION:
+    if version > FOLD_VERSION:
         raise NewerFormatError(f"the journal holds format {version}, from a later release: upgrade streamart")
     rest = memoryview(data)[_PREFIX.size :]
     if crc32c(rest) != checksum:
         raise DamagedError("its checksum is wrong")
-    return rest[:_ID_BYTES].hex(), _BODY.decode(rest[_ID_BYTES:])
+    try:
+        return rest[:_ID_BYTES].hex(), _BODY.decode(rest[_ID_BYTES:])
+    except msgspec.ValidationError as error:
+        raise NewerFormatError(
+            f"the journal holds a record from a later release ({error}): upgrade streamart"
+        ) from None
 
 
 def pack_ints(column: Ints) -> bytes:

@@ -6,10 +6,14 @@ import msgspec
 
 
 class CategoryEvent(NamedTuple):
-    kind: str  # created, named, merged, unmerged, muted, unmuted, pinned, unpinned or retired
+    kind: str
     category: int
     time: int
-    detail: str | int | None = None  # the founder's example, the name, or the category merged into
+    detail: str | int | None = None
+
+
+# The kinds that have a detail, and its name when it is published.
+DETAIL_NAMES = {"created": "example", "named": "name", "merged": "into", "defined": "pattern", "part": "from"}
 
 
 class Outbox(msgspec.Struct):

@@ -9,7 +9,7 @@ from streamart.model.categories import NEVER
 from streamart.model.curation import Curation
 from streamart.model.fold import Model
 from streamart.model.journal import NO_SPACE, Numbering
-from streamart.model.outbox import Outbox
+from streamart.model.outbox import CategoryEvent, Outbox
 from streamart.model.replay import UNCLAIMED
 from streamart.model.snapshot import lineage_of
 
@@ -25,9 +25,8 @@ def as_baseline(model: Model) -> Model:
     )
 
 
-def as_successor(model: Model, published: int | None) -> Model:
-    """The model as it replaces a group's. If it is that very model, `published` of its events are out."""
-    waiting = [] if published is None else model.outbox.after(published, model.outbox.total)
+def as_successor(model: Model, waiting: list[CategoryEvent]) -> Model:
+    """The model as it replaces a group's, with the events that say so."""
     return replace(
         model,
         lineage=lineage_of(model) if model.lineage is None else model.lineage,
@@ -66,4 +65,5 @@ def _shift_ids(model: Model, shift: int) -> None:
         [category + shift for category in curation.pinned],
         {source + shift: target + shift for source, target in curation.merged.items()},
     )
+    model.patterns = model.patterns.shifted(shift)
     model.progress = {}

@@ -1,5 +1,7 @@
 """Which categories make room when a model is full."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from streamart.engine.arrays import Flags, Ints
@@ -11,14 +13,14 @@ ESTABLISHED_EVENTS = 15
 YOUNG_SHARE_OF_ROOM = 5
 
 
-def surplus(categories: Categories, curation: Curation, room: int) -> Ints:
+def surplus(categories: Categories, curation: Curation, room: int, also_protected: Iterable[int]) -> Ints:
     """The longest idle, young ones first while they hold over a fifth of the room.
 
     So a flood of noise evicts noise, and yet a full model has room for newcomers to grow.
     """
     excess = len(categories) - room
     free = np.ones(len(categories), bool)
-    free[categories.find(np.array(curation.protected(), np.int64))[0]] = False
+    free[categories.find(np.array([*curation.protected(), *also_protected], np.int64))[0]] = False
     young = free & (categories.events < ESTABLISHED_EVENTS) & (categories.taught < ESTABLISHED_EVENTS)
     # Someone cared enough to name, mute or merge into these, so they are not noise.
     young[categories.find(np.array([*curation.tags, *curation.merged.values()], np.int64))[0]] = False

@@ -16,30 +16,33 @@ from streamart.formats.encoding import Encoding
 from streamart.model.categories import NEVER, Categories
 from streamart.model.curation import Curation
 from streamart.model.fold import Model, require_known_fold
-from streamart.model.journal import FOLD_VERSION, Example
+from streamart.model.journal import Example
 from streamart.model.outbox import Outbox
+from streamart.model.patterns import Patterns
 from streamart.model.replay import Progress
 from streamart.model.retirement import ESTABLISHED_EVENTS
 from streamart.model.spec import Spec
 from streamart.records.partition import Partition
 
-_SCALARS = ("id", "encoder_version", "space", "position", "changes", "accepted", "rejected")
+_SCALARS = ("id", "fold_version", "encoder_version", "space", "position", "changes", "accepted", "rejected")
 NO_MODEL_ID = "00" * 16
 
 
-class _Tables(msgspec.Struct):
+class _Tables(msgspec.Struct, omit_defaults=True):
     examples: dict[int, list[Example]]
     curation: Curation
     outbox: Outbox
     progress: list[tuple[Partition, int, int]]
+    patterns: Patterns | None = None  # from fold 2 on
 
 
 def _contents(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     (rule_meta, rule_arrays), (gate_meta, gate_arrays) = dump_rule(model.rule), dump_gate(model.gate)
     about = {name: getattr(model, name) for name in _SCALARS}
-    about |= {"seed": model.lineage, "fold_version": FOLD_VERSION, "spec": model.spec.model_dump(mode="json")}
+    about |= {"seed": model.lineage, "spec": model.spec.stored()}
     progress = [(partition, each.claim, each.mark) for partition, each in model.progress.items()]
-    tables = _Tables(model.categories.examples, model.curation, model.outbox, progress)
+    patterns = model.patterns if model.fold_version > 1 else None
+    tables = _Tables(model.categories.examples, model.curation, model.outbox, progress, patterns)
     arrays: dict[str, NDArray[Any]] = {
         "model.categories": model.categories.table,
         "model.tables": np.frombuffer(msgspec.msgpack.encode(tables), np.uint8),
@@ -86,12 +89,13 @@ def load_model(data: bytes, encoding: Encoding | None = None) -> Model:
     return Model(
         **{name: about[name] for name in _SCALARS},
         lineage=about["seed"],
-        spec=Spec.model_validate(about["spec"]),
+        spec=Spec.from_stored(about["spec"]),
         rule=rule,
         gate=load_gate(meta, arrays),
         categories=Categories(arrays["model.categories"], tables.examples),
         curation=tables.curation,
         outbox=tables.outbox,
+        patterns=tables.patterns or Patterns(),
         progress={
             partition: Progress.restored(claim, mark, arrays[f"model.kept.{index}"])
             for index, (partition, claim, mark) in enumerate(tables.progress)

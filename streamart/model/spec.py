@@ -1,11 +1,17 @@
-"""The settings that shape a model. They are fixed by its genesis record."""
+"""The settings that shape a model. They are set by its genesis record, and changed by a migration."""
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
+from streamart.errors import NewerFormatError
 from streamart.formats.encoding import Encoding, flag
 from streamart.formats.registry import FORMAT_NAMES, format_named
+
+_FIRST_SETTINGS = frozenset(
+    """format width mask line_pattern fields ignore_fields text_field must_match id_field label_field
+    positive negative vigilance learning gate_rule max_categories""".split()  # noqa: SIM905
+)
 
 
 class Spec(Encoding):
@@ -25,6 +31,26 @@ class Spec(Encoding):
         if "vigilance" in given or name not in FORMAT_NAMES:
             return given
         return {"vigilance": format_named(name).vigilance, **given}
+
+    def stored(self) -> dict[str, Any]:
+        """A later release's setting is left out at its default, so that a model's bytes stay as they are."""
+        unset = {name for name, field in Spec.model_fields.items() if getattr(self, name) == field.default}
+        return self.model_dump(mode="json", exclude=unset - _FIRST_SETTINGS)
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> Self:
+        try:
+            return cls.model_validate(stored)
+        except ValidationError as error:
+            setting = flag(str(error.errors()[0]["loc"][0]))
+            raise NewerFormatError(
+                f"the model has a {setting} from a later release: upgrade streamart"
+            ) from None
+
+    def reads_unlike(self, other: "Spec") -> bool:
+        return any(
+            getattr(self, name) != getattr(other, name) for name in Encoding.model_fields if name != "format"
+        )
 
     def differences(self, model: Self) -> list[str]:
         """In words, each setting that keeps this spec from being used with `model`."""

@@ -3,14 +3,17 @@
 import time
 from threading import Lock
 
-from streamart.errors import Interrupted
+from streamart.errors import Interrupted, NewerFormatError
 from streamart.log.interface import Trimmed
-from streamart.model.fold import Model, Outcome, Refused
-from streamart.model.journal import Record, encode_record
+from streamart.migration.plan import Plan
+from streamart.model.answers import Refused
+from streamart.model.fold import Model, Outcome
+from streamart.model.journal import Migration, Record, encode_record
+from streamart.model.snapshot import dump_model
 from streamart.store.fingerprints import Fingerprints
 from streamart.store.observer import StoreObserver
 from streamart.store.recovery import ModelLost, Store, read_record
-from streamart.store.snapshots import read_through
+from streamart.store.snapshots import PREVIOUS_MODEL, read_through
 
 
 class Follower:
@@ -49,10 +52,15 @@ class Follower:
 
     def append(self, record: Record) -> Outcome:
         """Write a record and fold up to it, others' records included. It is the last one folded."""
-        offset = self.journal.append(encode_record(self.model.id, record))
+        version = record.fold_version if isinstance(record, Migration) else self.model.fold_version
+        offset = self.journal.append(encode_record(self.model.id, record, version))
         if offset < self.model.position:
             raise ModelLost(f"{self.journal.name} has been replaced or has lost records")
         return self.advance_to(offset + 1)
+
+    def migrate(self, plan: Plan) -> None:
+        self._store.snapshots.put_aside(PREVIOUS_MODEL, dump_model(self.model))
+        plan.carry_out(self.append, time.time_ns() // 10**6)
 
     def _fold(self, offset: int, value: bytes) -> Outcome:
         began = time.perf_counter()
@@ -61,6 +69,8 @@ class Follower:
         try:
             with self.lock:
                 outcome = self.model.apply(offset, ours)
+        except NewerFormatError:
+            raise
         except (ValueError, LookupError) as error:
             raise ModelLost(
                 f"Record {offset} of {self.journal.name} does not fit the model: {error}"

@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import msgspec
+
 from streamart.errors import DamagedError, Interrupted, StreamartError
 from streamart.log.interface import ModelTopic, Trimmed
 from streamart.model.fold import Model, genesis_of
 from streamart.model.journal import Genesis, Numbering, Record, Tally, decode_record, encode_record
-from streamart.model.rebase import for_new_journal
+from streamart.model.outbox import CategoryEvent
+from streamart.model.rebase import as_successor, for_new_journal
 from streamart.model.spec import Spec
 from streamart.store.checkpoints import Checkpoints
-from streamart.store.snapshots import Snapshots, read_through
+from streamart.store.snapshots import FAREWELL, Snapshots, read_through
 
 WAY_OUT = (
     "Stop the workers, then run `streamart model restore FILE` with a backup or a checkpoint, "
@@ -42,6 +45,10 @@ class Store:
         self, model_id: str, spec: Spec, numbering: Numbering, initial: Model | None = None
     ) -> Numbering:
         """Try to start the journal. Of several workers that do, the one at offset 0 wins."""
+        if farewell := self.farewell():
+            if initial is None:
+                initial = Model.begin(model_id, genesis_of(spec, numbering))
+            initial = as_successor(initial, farewell)
         if initial is not None:
             initial = for_new_journal(initial, model_id, numbering)
             numbering = initial.numbering
@@ -49,6 +56,13 @@ class Store:
         genesis = genesis_of(spec, numbering, None if initial is None else initial.lineage)
         self.journal.append(encode_record(model_id, genesis))
         return numbering
+
+    def farewell(self) -> list[CategoryEvent]:
+        data = self.snapshots.aside(FAREWELL)
+        return msgspec.msgpack.decode(data, type=list[CategoryEvent]) if data else []
+
+    def leave_farewell(self, events: list[CategoryEvent]) -> None:
+        self.snapshots.put_aside(FAREWELL, msgspec.msgpack.encode(events))
 
     def replace(self, model_id: str, numbering: Numbering, model: Model) -> Numbering:
         """Put another model in the same topics. The old one stays whole until one trim of the journal."""

@@ -18,7 +18,6 @@ from streamart.errors import Interrupted, SettingsError
 from streamart.formats.registry import decoder_for
 from streamart.log.interface import Log, Poll, Send, Transaction
 from streamart.model.journal import Tally
-from streamart.model.summary import summarize
 from streamart.records.partition import Partition
 from streamart.store.audit import Audit
 from streamart.store.follower import Follower
@@ -31,6 +30,7 @@ from streamart.worker.steps.answering import Answerer
 from streamart.worker.steps.batch import Sampler
 from streamart.worker.steps.outputs import Decoded, Outputs
 from streamart.worker.steps.reject_limit import RejectLimit
+from streamart.worker.steps.summary import summarize
 from streamart.worker.steps.tallies import Tallies
 from streamart.worker.upkeep import Upkeep
 

@@ -9,9 +9,9 @@ from streamart.engine.arrays import Flags, Ints, Labels
 from streamart.log.interface import Throttle
 from streamart.model.answers import Answers
 from streamart.model.fold import Model
-from streamart.model.summary import Summary
 from streamart.records.partition import Partition
 from streamart.store.observer import StoreObserver
+from streamart.worker.steps.summary import Summary
 
 
 class SharedModel(Protocol):

@@ -14,7 +14,6 @@ from streamart.model.journal import UNNUMBERED, Claim
 from streamart.model.rebase import for_new_journal
 from streamart.model.snapshot import NO_MODEL_ID
 from streamart.model.spec import Spec
-from streamart.model.summary import summarize
 from streamart.output.assignments import Assignments
 from streamart.records.columns import Records
 from streamart.records.partition import Partition
@@ -26,6 +25,7 @@ from streamart.worker.steps.answering import Answerer
 from streamart.worker.steps.batch import Batch, Sampler
 from streamart.worker.steps.lessons import Lease
 from streamart.worker.steps.outputs import assignments_of
+from streamart.worker.steps.summary import summarize
 from streamart.worker.steps.tallies import Tallies
 
 _STREAM = Partition("", 0, "")

@@ -3,8 +3,9 @@
 import logging
 from collections.abc import Iterable
 
-from streamart.errors import Interrupted, SettingsError, StreamartError
+from streamart.errors import Interrupted, SettingsError
 from streamart.log.interface import Committed
+from streamart.migration.plan import changes_only_what_migrates, is_outdated, plan
 from streamart.model.fold import Model
 from streamart.model.journal import Amendment
 from streamart.model.snapshot import load_model
@@ -37,20 +38,24 @@ def require_same_model(
 
 
 def require_same_spec(spec: Spec, model: Model) -> None:
+    is_outdated(model)  # raises if it is from a later release
     if differences := spec.differences(model.spec):
-        raise SettingsError(
-            f"{'; '.join(differences)}. Use the model's settings, another --group-id, "
-            "or `streamart model reset` to start a new model."
-        )
-    require_same_encoder(model)
+        earlier = (Spec.from_stored(rules.spec) for rules in model.patterns.earlier)
+        if any(not spec.reads_unlike(each) for each in earlier) and spec.reads_unlike(model.spec):
+            way_out = "The model has been migrated: start this worker with the model's settings."
+        elif changes_only_what_migrates(model.spec, spec):
+            way_out = "Use the model's settings, or give it these with `streamart model migrate`."
+        else:
+            way_out = "Use the model's settings, another --group-id, or `streamart model reset`."
+        raise SettingsError(f"{'; '.join(differences)}. {way_out}")
 
 
-def require_same_encoder(model: Model) -> None:
-    spec = model.spec
-    if model.encoder_version != spec.description.encoder_version:
-        raise StreamartError(
-            f"The model was made with version {model.encoder_version} of the {spec.format} encoder, and this "
-            f"release has version {spec.description.encoder_version}: use the release that made it."
+def upgrade(follower: Follower) -> None:
+    """Workers of the earlier release stop at the record that this writes."""
+    if is_outdated(follower.model):
+        follower.migrate(plan(follower.model, follower.model.spec))
+        logger.info(
+            "Migrated the model to this release. `streamart model backup --previous` gives it as it was.",
         )
 
 
@@ -82,6 +87,6 @@ def start(
         )
     if model.amendable and spec.differences(model.spec):
         logger.info("The model has only ever rejected events, so it takes this worker's settings")
-        follower.append(Amendment(spec.model_dump(mode="json"), spec.description.encoder_version))
+        follower.append(Amendment(spec.stored(), spec.description.encoder_version))
     require_same_spec(spec, follower.model)
     return follower

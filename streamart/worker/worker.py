@@ -15,7 +15,7 @@ from streamart.store.snapshots import Snapshots
 from streamart.worker.job import Job
 from streamart.worker.loop import BatchLoop
 from streamart.worker.observer import Observer
-from streamart.worker.startup import start
+from streamart.worker.startup import require_same_spec, start, upgrade
 
 MAX_PAUSE_SECONDS = 1.0
 logger = logging.getLogger(__name__)
@@ -77,6 +77,8 @@ class Worker:
         job = self._job
         fingerprints = Fingerprints(job.worker_id[:12], job.pace.fingerprint_records)
         follower = start(self._store, self._log.group_offsets().values(), job, self._observer, fingerprints)
+        upgrade(follower)
+        require_same_spec(job.spec, follower.model)  # another migration may have come first
         fingerprints.forget()  # disputes from before the start were for the workers of that time
         kafka_only = Store(self._log.audited_journal, self._store.snapshots)
         audit = Audit(follower, kafka_only, self._store.checkpoints, fingerprints, self._observer)

@@ -13,11 +13,13 @@ class Group:
         self.servers, self.name, self._folder, self._stack = servers, name, folder, stack
         self.input, self._started = f"{name}-in", 0
 
-    def worker(self, *args, servers=None):
+    def worker(self, *args, servers=None, **how):
         """Each on an empty disk."""
         self._started += 1
         folder = self._folder / str(self._started)
-        return self._stack.enter_context(WorkerProcess(servers or self.servers, self.name, folder, *args))
+        return self._stack.enter_context(
+            WorkerProcess(servers or self.servers, self.name, folder, *args, **how)
+        )
 
     def send(self, records):
         produce(self.servers, self.input, records)

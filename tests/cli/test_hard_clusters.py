@@ -253,10 +253,10 @@ def test_a_thread_that_dies_stops_the_worker(group, tmp_path):
     program = (
         "import sys; from streamart.cli.main import main;"
         "from streamart.kafka.producer.committer import Committer;"
-        "Committer._run = None; sys.exit(main(sys.argv[4:]))"
+        "Committer._run = None; sys.exit(main(sys.argv[1:]))"
     )
     with WorkerProcess(
-        group.servers, group.name, tmp_path, wrapper=[sys.executable, "-c", program]
+        group.servers, group.name, tmp_path, program=[sys.executable, "-c", program]
     ) as worker:
         assert worker.wait(60) == 1
     assert "thread kafka-commit has failed" in worker.text()

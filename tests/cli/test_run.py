@@ -226,3 +226,20 @@ def test_changing_the_input_topics_publishes_each_category_event_once(group):
     assert group.category_events(22) == [("created", category) for category in range(22)]
     assert old.terminate() == 0
     assert len(group.category_events()) == 22
+
+
+def test_a_restore_and_a_reset_publish_what_became_of_each_id(group, tmp_path):
+    group.work_through([A, B], 2)
+    group.command("categories", "name", 0, "first")
+    group.command("model", "backup", tmp_path / "backup")
+    group.command("categories", "retire", 1, "--yes")
+    group.command("categories", "mute", 0)
+    group.work_through([C], 3)
+    group.command("categories", "pin", 2)  # which no worker has published yet
+    group.command("model", "restore", tmp_path / "backup", "--yes")
+    assert group.work_through([B], 4)[-1] == 1
+    assert group.category_events(10)[6:] == [("pinned", 2), ("retired", 2), ("restored", 1), ("unmuted", 0)]
+    for _ in range(2):
+        group.command("model", "reset", "--yes")
+    assert group.work_through([A], 5, "--vigilance", 0.5)[-1] == 3
+    assert group.category_events(13)[10:] == [("retired", 0), ("retired", 1), ("created", 3)]

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from streamart.engine.bits import pack
 from streamart.engine.gate import GATE_RULES, Gate
@@ -26,6 +27,7 @@ def digest():
     return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
 
 
+@pytest.mark.slow
 def test_a_generic_cpu_agrees_with_this_one():
     generic = subprocess.run(
         [sys.executable, "-c", "from tests.engine.test_portability import digest; print(digest())"],

@@ -71,16 +71,19 @@ def _novel_once(history, category, novel, drained):
     created = Counter(event["category"] for event in history.category_events if event["event"] == "created")
     for what, counts in (("was novel", founded), ("was created", created)):
         require(max(counts.values(), default=1) == 1, f"a category {what} twice: {counts.most_common(1)}")
-    unfounded = history.initial | history.seeded
+    parts = Counter(event["category"] for event in history.category_events if event["event"] == "part")
+    require(max(parts.values(), default=1) == 1, "a part was announced twice")
+    defined = {event["category"] for event in history.category_events if event["event"] == "defined"}
+    unfounded = history.initial | history.seeded | set(parts)
     require(not unfounded & set(founded), "a category that no event founded was novel")
     if drained:
-        never = (set(np.unique(category).tolist()) | set(created)) - set(founded) - unfounded
+        never = (set(np.unique(category).tolist()) | set(created)) - set(founded) - unfounded - defined
         require(not never, f"categories that were never novel: {sorted(never)}")
         require(set(created) == set(founded) | history.seeded, "a category's creation was not published")
 
 
 def _stable_ids(history, value, kind, category):
-    """Categories that a merge ever joined count as one. An input may move on from one that retired."""
+    """Categories related by a merge or a split count as one. An input may leave one that retired."""
     group = np.arange(
         1 + max([category.max(initial=0), *(_highest(event) for event in history.category_events)])
     )
@@ -89,6 +92,8 @@ def _stable_ids(history, value, kind, category):
         if event["event"] == "merged":
             group[group == group[event["category"]]] = group[event["into"]]
             merged[event["into"]] = True
+        elif event["event"] == "part":
+            group[group == group[event["category"]]] = group[event["from"]]
     retired = group[[event["category"] for event in history.category_events if event["event"] == "retired"]]
 
     lasting = ~np.isin(group[category], retired)
@@ -100,4 +105,4 @@ def _stable_ids(history, value, kind, category):
 
 
 def _highest(event):
-    return max(event["category"], event.get("into", 0))
+    return max(event["category"], event.get("into", 0), event.get("from", 0))

@@ -86,6 +86,9 @@ class Process:
 
 
 class World:
+    process = Process
+    curation_rate = 0.006
+
     def __init__(self, seed, folder):
         self.random = draw = random.Random(seed)
         partitions = {"a": draw.randint(1, 3), "b": draw.randint(0, 1), "feedback": 1}
@@ -175,7 +178,7 @@ class World:
         return packed(bits), kind
 
     def spawn(self):
-        self.processes.append(Process(self, self.folder if self.random.random() < 0.7 else None))
+        self.processes.append(self.process(self, self.folder if self.random.random() < 0.7 else None))
 
     def crash(self, process):
         self.processes.remove(process)
@@ -203,6 +206,9 @@ class World:
                 path.write_bytes(path.read_bytes()[:-1])
         if fault in ("crash", "zombie", "leave", "join") and len(self.processes) < 5:
             self.spawn()
+
+    def curate(self):
+        self.random.choice([self.edit, self.edit, self.edit, self.seed])()
 
     def edit(self):
         """From the view of some worker, however stale."""
@@ -268,8 +274,8 @@ class World:
                 self.produce()
             if not self.calm and draw.random() < 0.012:
                 self.strike()
-            if self.edits and self.processes and draw.random() < 0.006:
-                draw.choice([self.edit, self.edit, self.edit, self.seed])()
+            if self.edits and self.processes and draw.random() < self.curation_rate:
+                self.curate()
             if self.loses_journal and tick == ticks * 2 // 3:
                 self.lose_journal()
             self.advance()
@@ -354,19 +360,19 @@ def quiet():
         logging.disable(logging.NOTSET)
 
 
-def simulate(seed):
+def simulate(seed, kind=World):
     """Raises `Broken`, or returns the world as it ended."""
     with tempfile.TemporaryDirectory() as folder, patch.object(loop, "ROWS_WORTH_OVERLAPPING", 4):
-        world = World(seed, Path(folder))
+        world = kind(seed, Path(folder))
         try:
             world.run()
         except Exception as error:
-            error.add_note(f"Replay it with: python -m tests.faults.simulation --replay {seed}")
+            error.add_note(f"Replay it with: python -m {kind.__module__} --replay {seed}")
             raise
     return world
 
 
-def main():
+def main(kind=World):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("seeds", type=int, nargs="?", default=10_000)
     parser.add_argument("--first", type=int, default=0)
@@ -374,12 +380,12 @@ def main():
     args = parser.parse_args()
     if args.replay is not None:
         logging.basicConfig(level=logging.INFO)
-        print(dict(simulate(args.replay).faults))
+        print(dict(simulate(args.replay, kind).faults))
         return
     faults = Counter()
     with quiet():
         for seed in range(args.first, args.first + args.seeds):
-            faults += simulate(seed).faults
+            faults += simulate(seed, kind).faults
     print(f"{args.seeds} seeds passed: {dict(sorted(faults.items()))}")
 
 

@@ -6,7 +6,9 @@ from streamart.model.fold import Model
 from streamart.model.replay import Progress
 from streamart.worker import ownership, startup
 from streamart.worker.ownership import Ownership
+from streamart.worker.steps.placing import Placer
 from tests.faults.checker import Broken
+from tests.faults.regrouping import RegroupingWorld
 from tests.faults.simulation import quiet, simulate
 
 SEEDS = 300
@@ -52,3 +54,17 @@ def test_the_checker_fails_without(guard, monkeypatch):
     with pytest.raises(Broken):
         for seed in range(SEEDS):
             simulate(seed)
+
+
+@pytest.mark.slow
+def test_the_promises_hold_through_migrations_definitions_and_splits():
+    seen = sum((simulate(seed, RegroupingWorld).faults for seed in range(SEEDS // 3)), Counter())
+    assert min(seen[each] for each in ("migrate", "define", "split", "upgrade", "operator crash")) >= 10
+
+
+@pytest.mark.parametrize("guard", ["place", "publish_merges"])
+def test_ids_move_unannounced_without(guard, monkeypatch):
+    monkeypatch.setattr(Placer, guard, do_nothing)
+    with pytest.raises(Broken):
+        for seed in range(SEEDS):
+            simulate(seed, RegroupingWorld)

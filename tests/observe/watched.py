@@ -15,8 +15,8 @@ from streamart.model.answers import Answers
 from streamart.model.fold import Model, genesis_of
 from streamart.model.journal import Edit, Example, Tally, pack_ints
 from streamart.model.spec import Spec
-from streamart.model.summary import summarize
 from streamart.worker.observer import Report
+from streamart.worker.steps.summary import summarize
 
 SPEC = Spec(format="text", width=1024)
 TOPICS = Topics("group", ("in",), "out")

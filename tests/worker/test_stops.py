@@ -109,7 +109,7 @@ def test_a_foreign_record_is_skipped_but_a_damaged_or_newer_one_is_not():
     ours = encode_record(rig.model.id, Tally(accepted=5))
     for record, error in (
         (ours[:-1] + b"\x06", ModelLost),
-        (ours[:5] + b"\x02" + ours[6:], NewerFormatError),
+        (ours[:5] + b"\x7f" + ours[6:], NewerFormatError),
     ):
         rig = learned()
         rig.journal.append(record)

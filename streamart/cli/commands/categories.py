@@ -3,90 +3,61 @@
 import csv
 import os
 import sys
-import time
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
 from dataclasses import fields
-from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from streamart.cli.listing import print_categories, state_of, when
+from streamart.cli.editing import Editable, apply, ask, described, find, now, opened, require_current
+from streamart.cli.listing import print_categories, print_suggestions, state_of, when
 from streamart.cli.reading import Source, accepted_batches
-from streamart.cli.saved import locked, read_model, write_model
+from streamart.cli.regrouping import define, split
 from streamart.cli.settings import Settings
-from streamart.cli.terminal import complain, confirm, counted
 from streamart.errors import SettingsError, StreamartError
 from streamart.formats.registry import decoder_for
-from streamart.inspection.catalog import Entry, by_count, entries
+from streamart.inspection import suggestions
+from streamart.inspection.catalog import Entry, by_count
 from streamart.inspection.health import health_notices
-from streamart.model.fold import Model, Outcome, Refused
-from streamart.model.journal import NO_SPACE, Edit, Record, Seed
+from streamart.model.fold import Model
+from streamart.model.journal import Edit, Seed
 from streamart.output.printable import printable
 from streamart.worker.steps.batch import Sampler
 
 MAX_SEED_EXAMPLES = 100
-SHOWN_BEFORE_ASKING = 10
-Append = Callable[[Record], Outcome]
+
+
+class Done(NamedTuple):
+    categories: list[int]
+    into: int | None = None
 
 
 def run(settings: Settings, args: Namespace) -> int:
-    changing = args.action not in ("list", "show", "export")
-    with _opened(settings, vars(args).get("model"), changing) as (model, append):
+    done: Entry | Done | None = None
+    with opened(settings, args, changing=args.action not in ("list", "show", "export")) as target:
+        model = target.model
         match args.action:
             case "list":
                 _list(model, args)
             case "show":
-                _show(_entries(model, [_find(model, args.category)])[0], args.json)
+                done = described(model, [find(model, args.category)])[0]
             case "export":
-                _export(_entries(model, model.categories.ids.tolist()), args.csv)
+                _export(described(model, model.categories.ids.tolist()), args.csv)
             case "seed":
-                _seed(model, append, settings, args)
+                done = _seed(target, settings, args)
+            case "define":
+                done = described(model, [define(target, args)])[0]
+            case "split":
+                done = Done([split(target, args)])
             case _:
-                _edit(model, append, args)
+                done = _edit(target, args)
+    # Only now is a file written.
+    if isinstance(done, Entry):
+        _show(done, args.json)
+    elif isinstance(done, Done):
+        _print_done(done, args)
     return 0
-
-
-@contextmanager
-def _opened(settings: Settings, file: str | None, changing: bool) -> Iterator[tuple[Model, Append]]:
-    """Only the flag names a file: in the workers' settings, `model` is just where the group began."""
-    if file is None:
-        from streamart.cli.group import group_model  # a file should not wait for the Kafka client
-
-        with group_model(settings) as follower:
-            yield follower.model, follower.append
-        return
-    path = Path(file)
-
-    def append(record: Record) -> Outcome:
-        if path.suffix == ".checkpoint":
-            raise StreamartError(
-                "A checkpoint must mirror its journal: edit the group, or a copy of the file."
-            )
-        outcome = model.apply(model.position, record)
-        if isinstance(record, Seed):
-            model.space = NO_SPACE  # it has used ids that its group knows nothing of
-        write_model(path, model)
-        return outcome
-
-    # Held through any question too, so that what the user agrees to is what happens.
-    with locked(path) if changing else nullcontext():
-        model = read_model(path, settings)
-        yield model, append
-
-
-def _entries(model: Model, ids: list[int]) -> list[Entry]:
-    return entries(model, decoder_for(model.spec), np.array(ids, np.int64))
-
-
-def _find(model: Model, reference: str) -> int:
-    category = int(reference) if reference.isdecimal() else model.curation.named(reference)
-    if category is None or category not in model.categories:
-        retired = category is not None and category < model.rule.next_id
-        raise StreamartError(f"There is no category {reference}{': it has retired' if retired else ''}.")
-    return category
 
 
 def _print_json(value: object) -> None:
@@ -94,17 +65,28 @@ def _print_json(value: object) -> None:
 
 
 def _list(model: Model, args: Namespace) -> None:
-    shown = _entries(model, by_count(model)[: None if args.search else args.top].tolist())
+    shown = described(model, by_count(model)[: None if args.search else args.top].tolist())
     if args.search:
         wanted = args.search.casefold()
         shown = [each for each in shown if wanted in f"{each.name or ''}\n{each.pattern}".casefold()][
             : args.top
         ]
+    merges, splits = ([], []) if args.search else (suggestions.merges(model), suggestions.splits(model))
     if args.json:
         health = [notice._asdict() for notice in health_notices(model)]
-        _print_json({"model": model.id, "events": model.accepted, "health": health, "categories": shown})
+        _print_json(
+            {
+                "model": model.id,
+                "events": model.accepted,
+                "health": health,
+                "categories": shown,
+                "suggested_merges": [each._asdict() for each in merges],
+                "suggested_splits": [each._asdict() for each in splits],
+            }
+        )
     else:
         print_categories(model, shown)
+        print_suggestions(merges, splits)
 
 
 def _show(entry: Entry, as_json: bool) -> None:
@@ -143,44 +125,43 @@ def _inert(cell: str) -> str:
     return ("'" if cell.lstrip().startswith(("=", "+", "-", "@")) else "") + printable(cell)
 
 
-def _ask(model: Model, consequence: str, ids: list[int], args: Namespace) -> None:
-    for entry in _entries(model, ids[:SHOWN_BEFORE_ASKING]):
-        complain(f"  {entry.id:>6}  {counted(entry.count, 'event'):>18}  {entry.name or entry.pattern}")
-    events = int(model.categories.events[model.categories.find(np.array(ids))[0]].sum())
-    confirm(f"{counted(len(ids), 'category')} with {counted(events, 'event')} so far {consequence}", args.yes)
-
-
-def _edit(model: Model, append: Append, args: Namespace) -> None:
-    ids = [_find(model, each) for each in ([args.category] if args.action == "name" else args.categories)]
-    edit = Edit(args.action, sorted(set(ids)), _now())
+def _edit(target: Editable, args: Namespace) -> Done:
+    model = target.model
+    ids = [find(model, each) for each in ([args.category] if args.action == "name" else args.categories)]
+    edit = Edit(args.action, sorted(set(ids)), now())
     if args.action == "name":
         edit = msgspec.structs.replace(edit, name=args.name or None)
     elif args.action == "merge":
-        into = _find(model, args.into) if args.into else ids.pop()
+        into = find(model, args.into) if args.into else ids.pop()
         if not ids:
             raise SettingsError("Name the category to merge into: `streamart categories merge 7 --into 3`.")
         edit = Edit("merge", sorted(set(ids)), edit.time, into=into)
-    if reason := model.curation.refusal(edit, model.categories):
+    if reason := model.curation.refusal(edit, model.categories, model.fold_version):
         raise StreamartError(f"Cannot {args.action}: {reason}.")
     affected = model.curation.with_merged(ids)
     if edit.into is not None:
-        _ask(
+        ask(
             model,
             f"will answer as {model.curation.chain(edit.into)[-1]}; `unmerge` undoes it.",
             affected,
             args,
         )
     elif args.action == "retire":
-        _ask(model, "will be forgotten for good; such events will then get new ids.", affected, args)
-    _apply(append, edit, args.action)
-    target = "" if edit.into is None else f" into {edit.into}"
+        ask(model, "will be forgotten for good; such events will then get new ids.", affected, args)
+    apply(target, edit, args.action)
+    return Done(edit.categories, edit.into)
+
+
+def _print_done(done: Done, args: Namespace) -> None:
     if args.json:
-        _print_json({"action": args.action, "categories": edit.categories})
+        _print_json({"action": args.action, "categories": done.categories})
     else:
-        print(f"Done: {args.action} {' '.join(map(str, edit.categories))}{target}")
+        into = "" if done.into is None else f" into {done.into}"
+        print(f"Done: {args.action} {' '.join(map(str, done.categories))}{into}")
 
 
-def _seed(model: Model, append: Append, settings: Settings, args: Namespace) -> None:
+def _seed(target: Editable, settings: Settings, args: Namespace) -> Entry:
+    require_current(model := target.model, "seed")
     decoder = decoder_for(model.spec)
     sampler, bits, examples = Sampler(decoder, model.spec), [], []
     with Source(args.file, settings, model.spec) as source:
@@ -196,15 +177,6 @@ def _seed(model: Model, append: Append, settings: Settings, args: Namespace) -> 
     if existing := sorted(
         each for each in hit if each in model.categories and each != model.curation.named(args.name)
     ):
-        _ask(model, f"will become {args.name}, as the examples fall there.", existing, args)
-    _apply(append, Seed(args.name, joined.tobytes(), examples, _now()), "seed")
-    _show(_entries(model, [_find(model, args.name)])[0], args.json)
-
-
-def _apply(append: Append, record: Record, action: str) -> None:
-    if isinstance(outcome := append(record), Refused):
-        raise StreamartError(f"Cannot {action}: {outcome.reason}.")
-
-
-def _now() -> int:
-    return int(time.time() * 1000)
+        ask(model, f"will become {args.name}, as the examples fall there.", existing, args)
+    apply(target, Seed(args.name, joined.tobytes(), examples, now()), "seed")
+    return described(target.model, [find(target.model, args.name)])[0]

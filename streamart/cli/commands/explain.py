@@ -15,6 +15,7 @@ from streamart.cli.settings import Settings
 from streamart.errors import SettingsError
 from streamart.formats.registry import decoder_for
 from streamart.inspection.explanation import Comparison, Explanation, GateReasons, explain
+from streamart.migration.plan import upgraded
 from streamart.model.fold import Model
 from streamart.output.printable import printable
 from streamart.worker.offline import Offline
@@ -54,7 +55,7 @@ def _model(settings: Settings, file: str | None, after: str | None) -> Model:
     from streamart.cli.group import group_model  # a file should not wait for the Kafka client
 
     with group_model(settings) as follower:
-        return follower.model
+        return upgraded(follower.model, 0)  # this copy only
 
 
 def _in_words(explanation: Explanation, learning: str) -> list[str]:
@@ -64,8 +65,10 @@ def _in_words(explanation: Explanation, learning: str) -> list[str]:
     elif winner:
         lines = _compared("Category", winner, f"which passes vigilance {vigilance}")
     else:
-        lines = [f"No category passes vigilance {vigilance}, so this event would found a new one."]
+        ending = "" if explanation.placed else ", so this event would found a new one"
+        lines = [f"No category passes vigilance {vigilance}{ending}."]
     lines += _parts("variables", explanation.variables)
+    lines += filter(None, [explanation.placed])
     if other:
         outranked = "the older one wins" if learning == "stable" else "it ranks lower"
         verdict = f"which passes too, but {outranked}" if other.passes else f"below vigilance {vigilance}"

@@ -17,8 +17,8 @@ from streamart.formats.registry import decoder_for
 from streamart.model.categories import NEVER
 from streamart.model.fold import Model
 from streamart.model.snapshot import adopt
-from streamart.model.summary import summarize
 from streamart.worker.steps.batch import Batch, Sampler
+from streamart.worker.steps.summary import summarize
 
 
 def run(settings: Settings, args: Namespace) -> int:

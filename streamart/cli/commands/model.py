@@ -1,9 +1,12 @@
-"""`streamart model`: back up, restore or reset a group's model."""
+"""`streamart model`: migrate, back up, restore or reset a model."""
 
 import uuid
 from argparse import Namespace
+from contextlib import suppress
 
+from streamart.cli.editing import now, opened
 from streamart.cli.group import group_model, group_store, readable_model, require_stopped
+from streamart.cli.regrouping import migrate
 from streamart.cli.saved import read_model, with_room, write_model
 from streamart.cli.settings import Settings
 from streamart.cli.terminal import confirm, counted
@@ -12,25 +15,41 @@ from streamart.kafka.admin.admin import Admin
 from streamart.kafka.admin.layout import model_blueprints
 from streamart.log.interface import Committed
 from streamart.log.topics import Topics
+from streamart.migration.succession import arrivals, succession
 from streamart.model.fold import Model
 from streamart.model.journal import Numbering
+from streamart.model.outbox import CategoryEvent
 from streamart.model.rebase import as_successor, shift_for
+from streamart.model.snapshot import load_model
 from streamart.store.offset_metadata import NO_MODEL, OffsetMetadata, furthest, metadata_of, parse_metadata
-from streamart.worker.startup import require_same_encoder
+from streamart.store.snapshots import PREVIOUS_MODEL, PREVIOUS_MODEL_DAYS
 
 
 def run(settings: Settings, args: Namespace) -> int:
-    if args.action == "backup":
+    if args.action == "migrate":
+        with opened(settings, args, changing=True) as target:
+            done = migrate(target, settings, args)
+        print(done)
+    elif args.action == "backup":
         with group_model(settings) as follower:
-            write_model(args.file, follower.model)
-        print(f"Saved {counted(len(follower.model.categories), 'category')} in {args.file}")
+            model = _previous(settings) if args.previous else follower.model
+        write_model(args.file, model)
+        print(f"Saved {counted(len(model.categories), 'category')} in {args.file}")
     elif args.action == "restore":
         model = read_model(args.file, settings)
-        require_same_encoder(model)
         _replace(settings, with_room(model, settings.spec(model.spec).max_categories), args.yes)
     else:
         _replace(settings, None, args.yes)
     return 0
+
+
+def _previous(settings: Settings) -> Model:
+    with group_store(settings) as store:
+        if (data := store.snapshots.aside(PREVIOUS_MODEL)) is None:
+            raise StreamartError(
+                f"Group {settings.group_id} has had no migration in the last {PREVIOUS_MODEL_DAYS} days."
+            )
+    return load_model(data)
 
 
 def _replace(settings: Settings, model: Model | None, agreed: bool) -> None:
@@ -46,12 +65,14 @@ def _replace(settings: Settings, model: Model | None, agreed: bool) -> None:
         confirm(_consequences(group, current, model, numbering), agreed)
 
         require_stopped(admin, group)
+        events = _events(settings, current, model, recorded, numbering)
         _clear_the_way(admin, topics, keep_records=model is not None)
-        if model:
-            published = max((each.published for each in recorded if each.model == model.id), default=None)
-            admin.prepare_model_topics(topics)
-            with group_store(settings) as store:
-                numbering = store.replace(model_id, numbering, as_successor(model, published))
+        admin.prepare_model_topics(topics)
+        with group_store(settings) as store:
+            if model:
+                numbering = store.replace(model_id, numbering, as_successor(model, events))
+            elif events:
+                store.leave_farewell(events)
         owner = model_id if model else NO_MODEL
         rewritten = {
             key: Committed(offset, str(OffsetMetadata(owner, 0, numbering, 0, metadata.topic_id)))
@@ -62,6 +83,23 @@ def _replace(settings: Settings, model: Model | None, agreed: bool) -> None:
             admin.set_group_offsets(group, rewritten)
     first_id = numbering.next_id if model or rewritten else 0
     print(f"Done. Start the workers; new categories will count from {first_id}.")
+
+
+def _events(
+    settings: Settings,
+    current: Model | None,
+    model: Model | None,
+    recorded: list[OffsetMetadata],
+    numbering: Numbering,
+) -> list[CategoryEvent]:
+    if current is None:
+        with suppress(StreamartError), group_store(settings) as store:
+            # After a reset that no worker has followed yet, the group has no category left.
+            if store.journal.bounds()[1] == 0 and (farewell := store.farewell()):
+                return farewell + arrivals(model, numbering, now())
+    source = current or model
+    out = [each.published for each in recorded if source and each.model == source.id]
+    return succession(current, model, numbering, max(out, default=0 if current else None), now())
 
 
 def _clear_the_way(admin: Admin, topics: Topics, keep_records: bool) -> None:

@@ -3,7 +3,7 @@
 A guess usually gives some template g that passes. An older template t shares with the row x at most
 |g & t| + |x - g| bits, so it can pass too only if it is close to g. Each template therefore lists its
 *rivals*: the older categories closest to it. The list ends with a bound on all the others. If that bound
-is too weak for x, or no guess passes, the bitmap_index searches the whole table.
+is too weak for x, or no guess passes, the bitmap index searches the whole table.
 """
 
 from typing import TypeAlias

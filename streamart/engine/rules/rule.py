@@ -32,7 +32,7 @@ class Rule(Protocol):
     next_id: int  # may be raised, to skip ids that were handed out elsewhere
 
     def __len__(self) -> int:
-        """The number of categories that have not retired."""
+        """The number of slots in use. A category has one, unless `renumber` or `adopt` gave it more."""
 
     def match(self, bits: Words) -> Matches:
         """Answer without learning. An input with no set bit is settled."""
@@ -43,14 +43,29 @@ class Rule(Protocol):
         The damped rule slows down with `pass_number`, or without one with a category's member count.
         """
 
+    def renumber(self, first_id: int, categories: Ints) -> Ints:
+        """Give other ids to what was founded from `first_id` on: ids in use, or again ones from `first_id`.
+
+        Returns a handle on each of those slots, for `drop`.
+        """
+
+    def adopt(self, bits: Words, categories: Ints) -> tuple[Flags, Ints]:
+        """Make each row that matches nothing a slot of its category, with nothing more to learn.
+
+        Returns which rows those were, and their handles.
+        """
+
+    def drop(self, handles: Ints) -> None:
+        """Forget these slots, if they are still there."""
+
     def ids(self) -> Ints:
         """The categories that have not retired, ascending."""
 
-    def retire(self, categories: Ints) -> None:
+    def retire(self, categories: Ints, missing_ok: bool = False) -> None:
         """Forget these categories and free their room. Their ids are not used again."""
 
     def templates(self, categories: Ints) -> Words:
-        """The latest template of each category."""
+        """The latest template in each category's first slot."""
 
     def ranking(self, bits: Words, limit: int) -> tuple[Ints, Ints, Words]:
         """For one row, the categories that match best, passing or not: ids, matches, nearest templates."""

@@ -39,6 +39,7 @@ _EARLY_WINDOWS = 4
 class Stable(TableRule):
     name = "stable"
     depth = 4
+    settled_members = MEMBERS
 
     def __init__(self, width: int, vigilance: float) -> None:
         super().__init__(width, vigilance)

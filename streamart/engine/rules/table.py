@@ -1,4 +1,4 @@
-"""The categories as kernels see them. Each lives in a slot, and slots are in order of founding."""
+"""The categories as kernels see them. Each lives in one slot or more, and slots are in order of age."""
 
 import math
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ SLOTS, NEXT_ID, CLOCK = range(3)
 
 
 class Table(NamedTuple):
-    ids: Ints  # ascending
+    ids: Ints  # of each slot's category
     members: Ints  # 0 in a slot that is free or retired
     templates: Words  # [depth, slot], a category's oldest first; all zero where it has no more
     born: Ints  # [depth, slot]: the clock when the template was added, from 1

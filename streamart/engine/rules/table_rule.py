@@ -28,6 +28,7 @@ class TableRule:
 
     name: ClassVar[str]
     depth: ClassVar[int]  # the most templates a category can have
+    settled_members: ClassVar[int] = 1  # with so many, a slot learns no more, if it ever stops
 
     def __init__(self, width: int, vigilance: float) -> None:
         self.width = width
@@ -87,21 +88,48 @@ class TableRule:
                     self._make_room(bits[row:])
         return Learned(*output)
 
-    def retire(self, categories: Ints) -> None:
+    def renumber(self, first_id: int, categories: Ints) -> Ints:
         with self._lock:
-            slots = np.unique(self._slots_of(categories))
-            self._table.members[slots] = 0
-            unmark(self._bitmap_index, slots)
-            self._live -= len(slots)
-            if len(self._table.ids) > 2 * max(self._live, _FEWEST_SLOTS):
-                self._make_room()
+            table, end = self._table, self._table.counts[SLOTS]
+            slots = slice(end - len(categories), end)
+            table.ids[slots], table.counts[NEXT_ID] = categories, categories.max(initial=first_id - 1) + 1
+            return table.born[0, slots].copy()
+
+    def adopt(self, bits: Words, categories: Ints) -> tuple[Flags, Ints]:
+        first_id = self.next_id
+        added = self.learn(bits, np.zeros(len(bits), bool)).novel
+        handles = self.renumber(first_id, categories[added])
+        with self._lock:
+            end = self._table.counts[SLOTS]
+            self._table.members[end - len(handles) : end] = self.settled_members
+        return added, handles
+
+    def drop(self, handles: Ints) -> None:
+        with self._lock:
+            slots = self._live_slots()
+            self._free(slots[np.isin(self._table.born[0, slots], handles)])
+
+    def retire(self, categories: Ints, missing_ok: bool = False) -> None:
+        with self._lock:
+            slots = np.flatnonzero(np.isin(self._table.ids, categories))
+            slots = slots[self._table.members[slots] > 0]
+            if not missing_ok:
+                _require_all(categories, self._table.ids[slots])
+            self._free(slots)
+
+    def _free(self, slots: Ints) -> None:
+        self._table.members[slots] = 0
+        unmark(self._bitmap_index, slots)
+        self._live -= len(slots)
+        if len(self._table.ids) > 2 * max(self._live, _FEWEST_SLOTS):
+            self._make_room()
 
     def ids(self) -> Ints:
-        return self._table.ids[self._live_slots()]
+        return np.unique(self._table.ids[self._live_slots()])
 
     def templates(self, categories: Ints) -> Words:
         with self._lock:
-            slots = self._slots_of(categories)
+            slots = self._first_slots(categories)
             return self._shown(self._table.born[:, slots].argmax(axis=0), slots)
 
     def ranking(self, bits: Words, limit: int) -> tuple[Ints, Ints, Words]:
@@ -135,8 +163,8 @@ class TableRule:
             count, next_id = len(ids), state["next_id"][0]
             if members.shape != (count,) or born.shape != (self.depth, count):
                 raise ValueError("its arrays differ in length")
-            if (np.diff(ids, append=next_id) <= 0).any() or (members <= 0).any() or not born[0].all():
-                raise ValueError("its categories are out of order or empty")
+            if (ids >= next_id).any() or (members <= 0).any() or not born[0].all():
+                raise ValueError("its categories are unnumbered or empty")
             templates = np.zeros((self.depth, count, self._words), np.uint64)
             templates[born > 0] = for_kernel(state["templates"], self.width)
             counts = np.array([count, next_id, state["clock"][0]], np.int64)
@@ -150,15 +178,11 @@ class TableRule:
     def _live_slots(self) -> Ints:
         return np.flatnonzero(self._table.members)
 
-    def _slots_of(self, categories: Ints) -> Ints:
-        ids = self._table.ids[: self._table.counts[SLOTS]]
-        slots = ids.searchsorted(categories)
-        known = slots < len(ids)
-        if known.all():
-            known = (ids[slots] == categories) & (self._table.members[slots] > 0)
-        if not known.all():
-            raise KeyError(f"there is no category {np.asarray(categories)[~known][0]}")
-        return slots
+    def _first_slots(self, categories: Ints) -> Ints:
+        slots = np.flatnonzero(np.isin(self._table.ids, categories) & (self._table.members > 0))
+        ids, firsts = np.unique(self._table.ids[slots], return_index=True)
+        _require_all(categories, ids)
+        return slots[firsts[ids.searchsorted(categories)]]
 
     def _make_room(self, coming: Words | None = None) -> None:
         table, kept = self._table, self._live_slots()
@@ -195,6 +219,11 @@ class TableRule:
 
     def _restore_own(self, state: Arrays) -> None:
         """Take over what `_own_state` gave, once the table is restored."""
+
+
+def _require_all(categories: Ints, known: Ints) -> None:
+    if len(missing := np.setdiff1d(categories, known)):
+        raise KeyError(f"there is no category {missing[0]}")
 
 
 def _blank_output(rows: int) -> Output:

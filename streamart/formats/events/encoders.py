@@ -112,8 +112,8 @@ class _Encoder(Parameters):
 class TextEncoder(_Encoder):
     """Log lines or messages, as `str` or `bytes`.
 
-    `mask` holds regular expressions whose matches are variables. `line_pattern` is a regular expression whose
-    group `message` is the part of a line to read.
+    `mask` holds regular expressions whose matches are variables, and `keep` those whose matches count as
+    words. `line_pattern` is a regular expression whose group `message` is the part of a line to read.
 
     >>> from streamart import ART1
     >>> lines = ["Accepted key from 10.0.0.7", "Disk 3 is full", "Accepted key from 10.0.0.9"]
@@ -126,8 +126,14 @@ class TextEncoder(_Encoder):
 
     format = "text"
 
-    def __init__(self, width: int = 1024, mask: Sequence[str] = (), line_pattern: str | None = None) -> None:
-        super().__init__(width=width, mask=mask, line_pattern=line_pattern)
+    def __init__(
+        self,
+        width: int = 1024,
+        mask: Sequence[str] = (),
+        line_pattern: str | None = None,
+        keep: Sequence[str] = (),
+    ) -> None:
+        super().__init__(width=width, mask=mask, line_pattern=line_pattern, keep=keep)
 
     def _value(self, item: Any) -> bytes:
         if not isinstance(item, str | bytes):
@@ -166,6 +172,7 @@ class RecordEncoder(_Encoder):
         label_field: str = "label",
         mask: Sequence[str] = (),
         line_pattern: str | None = None,
+        keep: Sequence[str] = (),
     ) -> None:
         super().__init__(
             width=width,
@@ -177,6 +184,7 @@ class RecordEncoder(_Encoder):
             label_field=label_field,
             mask=mask,
             line_pattern=line_pattern,
+            keep=keep,
         )
 
     def _encode(self, values: Spans) -> tuple[Words, dict[int, Rejection]]:

@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
-from streamart.engine.arrays import Ints
+from streamart.engine.arrays import Ints, words_for
 from streamart.formats.decoder import Decoder
 from streamart.formats.registry import decoder_for
 from streamart.inspection.catalog import entries
 from streamart.inspection.health import health_notices
 from streamart.log.topics import Topics
 from streamart.model.categories import Categories
+from streamart.model.fold import Model
 from streamart.model.spec import Spec
 from streamart.observe.metrics.worker_metrics import Metrics
 from streamart.observe.totals import copy_of, curated
@@ -131,9 +132,7 @@ class Page:
             examples = {category: list(live.examples.get(category, [])) for category in ids.tolist()}
             few = Categories(live.table[:, np.sort(rows)], examples)
             excerpt = replace(model, categories=few, curation=copy_of(model.curation))
-            templates = (
-                [row.tobytes() for row in model.rule.templates(ids)] if with_templates and len(ids) else []
-            )
+            templates = [_template(model, category) for category in ids.tolist()] if with_templates else []
 
         rates, trends = self._history.rates(ids).round(2).tolist(), self._history.trends(ids)
         described = [
@@ -150,6 +149,13 @@ class Page:
         for description, template in zip(described, templates, strict=False):
             description["template"] = base64.b64encode(template).decode()
         return described
+
+
+def _template(model: Model, category: int) -> bytes:
+    try:
+        return model.rule.templates(np.array([category])).tobytes()
+    except KeyError:  # a part by value, or a definition that no event has fitted yet
+        return bytes(8 * words_for(model.spec.width))
 
 
 def _json(value: Json) -> Reply:

@@ -1,30 +1,33 @@
 """Answers a batch: from the model where that is final, and through the journal where it is not."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from streamart.engine.arrays import NO_LABEL, Flags, Ints
+from streamart.engine.rules.rule import NO_CATEGORY
 from streamart.errors import Interrupted
 from streamart.model.answers import Answers
 from streamart.store.follower import Follower
 from streamart.worker.steps.batch import Batch, Sampler
 from streamart.worker.steps.lessons import Leases, largest_round, pack_round
+from streamart.worker.steps.placing import Placer
 
 FIRST_ROUND = 256
 
 
-@dataclass
 class Answerer:
-    follower: Follower
-    sampler: Sampler
-    frozen: bool = False
-    lessons: int = 0  # sent so far
+    def __init__(self, follower: Follower, sampler: Sampler, frozen: bool) -> None:
+        self.follower, self.sampler, self.frozen = follower, sampler, frozen
+        self.lessons = 0  # sent so far
+        self._placer = Placer(follower, sampler, frozen)
+        # Of the patterns and settings under which the batch was decoded. The model may move on meanwhile.
+        self._revision = 0
 
     def answer(self, batch: Batch, leases: Leases) -> Answers:
         """With one worker, the answers of plain sequential learning, however the stream is cut."""
         model = self.follower.model
+        self._revision = model.patterns.revision
         found = model.rule.match(batch.bits)
         labels = np.full_like(batch.labels, NO_LABEL) if self.frozen else batch.labels.copy()
         pending = ~found.settled & (not self.frozen)
@@ -43,7 +46,15 @@ class Answerer:
         for rows, kept in recalled:
             answers.put(rows, kept)
         self._teach(batch, np.flatnonzero(pending | labelled), labelled, answers, leases)
-        return self._merged(answers)
+        if self.frozen:
+            unmatched = np.flatnonzero((answers.category == NO_CATEGORY) & ~found.settled)
+            self._placer.answer_by_claims(batch, unmatched, answers)
+        self._placer.publish_merges(batch, answers)
+        answers = self._merged(answers)
+        if self.follower.model.patterns.by_value:
+            self._placer.split_by_value(batch, answers)
+            answers = self._merged(answers)
+        return answers
 
     def train(self, feedback: Batch, leases: Leases) -> Flags:
         """Teach the gate alone. Returns what it said of each record before it learned from it."""
@@ -70,6 +81,7 @@ class Answerer:
         size, unsettled = FIRST_ROUND, pending
         while len(unsettled):
             rows = unsettled[: min(size, self._largest_round())]
+            self._placer.place(batch, rows[answers.category[rows] == NO_CATEGORY], self._revision)
             sent, taught = self._send(batch, rows, answers.category, leases)
             answers.put(sent, taught)
             size = min(2 * size, self._largest_round())
@@ -97,10 +109,10 @@ class Answerer:
     ) -> tuple[Ints, Answers]:
         """One round. Returns the rows that fitted in it, and the fold's answers to them."""
         room = self.follower.journal.max_record_bytes
-        rows, lessons = pack_round(batch, rows, categories, leases, self.sampler, room)
+        rows, lessons = pack_round(batch, rows, categories, leases, self.sampler, room, self._revision)
         outcome = self.follower.append(lessons)
         if not isinstance(outcome, Answers):
-            raise Interrupted("another worker has claimed a partition of this one")
+            raise Interrupted(outcome.reason if outcome else "the lessons were passed over")
         self.lessons += len(rows)
         return rows, outcome
 

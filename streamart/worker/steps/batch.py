@@ -3,14 +3,16 @@
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from streamart.engine.arrays import Flags, Ints, Labels, Words
 from streamart.formats.decoder import Decoder, Events
 from streamart.formats.encoding import Encoding
+from streamart.formats.patterns import PatternReader
 from streamart.log.interface import Run
-from streamart.model.journal import Example
+from streamart.model.journal import Example, Variation
 from streamart.records.columns import Records, Spans
 
 MAX_RAW_EXAMPLE_BYTES = 1000
@@ -60,6 +62,15 @@ class Sampler:
     decoder: Decoder
     encoding: Encoding
     raw: bool = False
+
+    @cached_property
+    def reader(self) -> PatternReader | None:
+        patterns = self.encoding.description.patterns
+        return patterns(self.decoder) if patterns else None
+
+    def variations(self, batch: Batch, row: int, example: str) -> list[Variation]:
+        siblings = self.reader.siblings(batch.records.values[row] or b"", example) if self.reader else []
+        return [Variation(each.key, each.start, each.end) for each in siblings]
 
     def __call__(self, batch: Batch, row: int) -> Example:
         value = batch.records.values[row] or b""

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamart.engine.arrays import Ints
 from streamart.engine.rules.rule import NO_CATEGORY
-from streamart.model.journal import Example, Lessons, Section, pack_ints
+from streamart.model.journal import Example, Lessons, Section, Variation, pack_ints
 from streamart.records.partition import Partition
 from streamart.worker.steps.batch import Batch, Sampler, plausible
 
@@ -17,6 +17,7 @@ _SHARE_FOR_EXAMPLES = 0.3
 _SHARE_FOR_SECTIONS = 0.05
 _BYTES_BESIDE_BITS = 17
 _BYTES_PER_EXAMPLE = 12
+_BYTES_PER_VARIATION = 16
 _BYTES_PER_SECTION = 80
 
 
@@ -35,12 +36,21 @@ def largest_round(width: int, room: int) -> int:
 
 
 def pack_round(
-    batch: Batch, rows: Ints, categories: Ints | None, leases: Leases, sampler: Sampler, room: int
+    batch: Batch,
+    rows: Ints,
+    categories: Ints | None,
+    leases: Leases,
+    sampler: Sampler,
+    room: int,
+    revision: int,
 ) -> tuple[Ints, Lessons]:
     """As many of `rows` as fit, and their record. Without `categories`, it trains only the gate."""
     examples: dict[int, Example] = {}
+    variations: dict[int, list[Variation]] = {}
     if categories is not None:
-        rows, examples = _with_examples(batch, rows, categories, sampler, room * _SHARE_FOR_EXAMPLES)
+        rows, examples, variations = _with_examples(
+            batch, rows, categories, sampler, room * _SHARE_FOR_EXAMPLES
+        )
     rows, sections = _in_sections(batch, rows, leases, room * _SHARE_FOR_SECTIONS)
     return rows, Lessons(
         sections,
@@ -50,20 +60,28 @@ def pack_round(
         labels=batch.labels[rows].tobytes(),
         examples={index: example for index, example in examples.items() if index < len(rows)},
         gate_only=categories is None,
+        revision=revision,
+        variations={index: words for index, words in variations.items() if words and index < len(rows)},
     )
 
 
 def _with_examples(
     batch: Batch, rows: Ints, categories: Ints, sampler: Sampler, room: float
-) -> tuple[Ints, dict[int, Example]]:
+) -> tuple[Ints, dict[int, Example], dict[int, list[Variation]]]:
     """An example for each row that may found a category."""
-    examples = {}
+    examples, variations = {}, {}
+    seen = set()
     for index in np.flatnonzero(categories[rows] == NO_CATEGORY).tolist():
         masked, raw = examples[index] = sampler(batch, rows[index])
+        # Of rows with equal bits only the first can found.
+        if (bits := batch.bits[rows[index]].tobytes()) not in seen:
+            seen.add(bits)
+            variations[index] = sampler.variations(batch, rows[index], masked)
         room -= len((masked + (raw or "")).encode()) + _BYTES_PER_EXAMPLE
+        room -= len(variations.get(index, ())) * _BYTES_PER_VARIATION
         if room < 0:
-            return rows[: index + 1], examples
-    return rows, examples
+            return rows[: index + 1], examples, variations
+    return rows, examples, variations
 
 
 def _in_sections(batch: Batch, rows: Ints, leases: Leases, room: float) -> tuple[Ints, list[Section]]:

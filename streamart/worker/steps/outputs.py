@@ -12,7 +12,7 @@ from streamart.log.interface import Log, Poll, Send
 from streamart.log.topics import Topics
 from streamart.model.answers import Answers
 from streamart.model.fold import Model
-from streamart.model.outbox import CategoryEvent
+from streamart.model.outbox import DETAIL_NAMES, CategoryEvent
 from streamart.output.assignments import Assignments, as_headers, as_json
 from streamart.output.dead_letters import dead_letters, record_sizes
 from streamart.records.columns import Records, Spans
@@ -20,7 +20,6 @@ from streamart.worker.steps.batch import Batch
 
 # The most that an assignment takes beside its id, with the longest name, as JSON or as headers.
 ASSIGNMENT_BYTES = 1024
-_DETAIL_NAMES = {"created": "example", "named": "name", "merged": "into"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +103,7 @@ class Outputs:
         values = [
             msgspec.json.encode(
                 {"event": kind, "category": category, "time": time, "model": model.id}
-                | ({_DETAIL_NAMES[kind]: detail} if kind in _DETAIL_NAMES else {})
+                | ({DETAIL_NAMES[kind]: detail} if kind in DETAIL_NAMES else {})
             )
             for kind, category, time, detail in events
         ]

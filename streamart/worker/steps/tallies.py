@@ -9,9 +9,9 @@ from streamart.engine.rules.rule import MATCH_SCALE
 from streamart.model.categories import MAX_EXAMPLES
 from streamart.model.fold import Model
 from streamart.model.journal import Example, Tally, pack_ints
-from streamart.model.summary import Summary, summarize
 from streamart.records.partition import Partition
 from streamart.worker.steps.batch import Batch, Sampler, plausible
+from streamart.worker.steps.summary import Summary, summarize
 
 _BYTES_PER_CATEGORY = 24
 _BYTES_PER_EXAMPLE = 5000  # at most, raw text included
@@ -40,7 +40,7 @@ class Tallies:
         differs = (matches[rows] < MATCH_SCALE) | self._sampler.raw
         wanted = (held == 0) | ((held < MAX_EXAMPLES) & differs)
         # Its poorest match is an event of a category that was merged into it, which would blur its pattern.
-        wanted &= ~np.isin(summary.categories[live], list(model.curation.merged.values()))
+        wanted &= ~np.isin(summary.categories[live], model.curation.merge_table[1])
         room = slice(self._examples_per_tally - len(self._examples))
         for category, row in zip(summary.categories[live][wanted][room].tolist(), rows[wanted], strict=False):
             if category not in self._examples:

@@ -96,6 +96,7 @@ def test_the_decoder_agrees_with_the_json_module(width):
     compare(width, width, 2000)
 
 
+@pytest.mark.slow
 def test_no_kernel_leaves_its_arrays(tmp_path):
     tests = Path(__file__).parents[2]
     files = [f"{__file__}::{test_the_decoder_agrees_with_the_json_module.__name__}"]

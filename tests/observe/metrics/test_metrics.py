@@ -28,6 +28,7 @@ def after_a_run(serve, tmp_path):
     monitor = serve(spec=rig.spec)
     model = rig.run(observer=monitor.observer, checkpoint_dir=tmp_path)
     monitor.observer.snapshotted(10, 0.1)
+    monitor.observer.held_back(frozenset(rig.partitions[:1]), {})
     return rig, model, which, Scrape(monitor.url)
 
 

@@ -17,8 +17,9 @@ from streamart.formats.events.fields import parts, rendering, weights
 from streamart.formats.events.fields.extraction import FieldColumn, LabelColumn
 from streamart.formats.events.fields.flat_records import FlatRecords
 from streamart.formats.events.fields.paths import Paths
-from streamart.formats.events.fields.values import values_of
+from streamart.formats.events.fields.values import Value, values_of
 from streamart.formats.events.fields.weights import check_separation
+from streamart.formats.events.patterns.records import RecordPatterns
 from streamart.formats.files.line_records import read_line_records
 from streamart.formats.labels import read_labels
 from streamart.records.columns import NULL, Records, Spans
@@ -37,7 +38,8 @@ class FieldsDecoder:
         check_separation(encoding)
         self._encoding = encoding
         self._paths = Paths(encoding)
-        if encoding.mask or encoding.line_pattern:
+        self._last_shown: tuple[bytes | None, list[tuple[Value, str]]] = None, []
+        if encoding.mask or encoding.keep or encoding.line_pattern:
             _ = self._text  # a bad expression is to fail now, not at the first message
 
     @cached_property
@@ -78,11 +80,18 @@ class FieldsDecoder:
         bits[bad], label_values[bad], ids.length[bad] = 0, NO_LABEL, NULL
         return Events(bits, label_values, ids.spans(), rejected)
 
+    def shown_values(self, value: bytes) -> list[tuple[Value, str]]:
+        """Each value of a record, and its masked text. The last record's are asked for more than once."""
+        if (last := self._last_shown)[0] != value:
+            values = values_of(self._flatten(value))
+            shown = [
+                self._text.example(one.data) if one.is_open_message() else one.masked() for one in values
+            ]
+            last = self._last_shown = value, list(zip(values, shown, strict=True))
+        return last[1]
+
     def example(self, value: bytes) -> str:
-        values = [one for one in values_of(self._flatten(value)) if one.part != parts.VARIABLE]
-        pairs = [
-            (one, self._text.example(one.data) if one.is_open_message() else one.masked()) for one in values
-        ]
+        pairs = [(one, shown) for one, shown in self.shown_values(value) if one.part != parts.VARIABLE]
         # What defines the record comes first, in an order that the order of its keys does not change.
         pairs.sort(key=lambda pair: (pair[1] == WILDCARD, -pair[0].part, pair[0].order(), pair[1]))
         return rendering.line(dict.fromkeys((one.path.name, shown) for one, shown in pairs))
@@ -125,8 +134,10 @@ FORMAT = Format(
     decoder=FieldsDecoder,
     read_file=partial(read_line_records, is_json=True),
     warm_up=lambda _: [b'{"id": "a", "label": 1, "level": "info", "message": "disk 1 is full"}'],
+    patterns=RecordPatterns,
     settings=(
         "mask",
+        "keep",
         "line_pattern",
         "fields",
         "ignore_fields",

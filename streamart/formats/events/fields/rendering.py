@@ -46,10 +46,19 @@ def line(pairs: Iterable[tuple[str, str]]) -> str:
     return (shown + cut).lstrip()
 
 
+def is_line(text: str) -> bool:
+    """Whether it consists of pairs."""
+    return "=" in text and not _PAIR.sub("", text.removesuffix(_CUT)).strip()
+
+
+def listed_pairs(example: str) -> list[tuple[str, str]]:
+    return [(_unquoted(name), _unquoted(value)) for name, value in _PAIR.findall(example)]
+
+
 def pairs_of(example: str) -> dict[str, list[str]]:
     fields: dict[str, list[str]] = {}
-    for name, value in _PAIR.findall(example):
-        fields.setdefault(_unquoted(name), []).append(_unquoted(value))
+    for name, value in listed_pairs(example):
+        fields.setdefault(name, []).append(value)
     return fields
 
 

@@ -115,6 +115,7 @@ def encode_lines(
     data: Bytes,
     start: Ints,
     length: Ints,
+    salts: Words,
     table: Words,
     hash_seed: np.uint64,
     width: int,
@@ -122,7 +123,10 @@ def encode_lines(
     plain: Bytes,
     out: Bytes,
 ) -> None:
-    """`out` is all zeros, and has an equal share of bytes for each line. `plain` has room for one line."""
+    """`out` is all zeros, and has an equal share of bytes for each line. `plain` has room for one line.
+
+    `salts`, if there are any, change the wording as a whole.
+    """
     share = len(out) // max(len(start), 1)
     for line in range(len(start)):
         end = start[line] + length[line]
@@ -130,6 +134,8 @@ def encode_lines(
         if count == COLOURED:
             zero = int(np.int64(0))  # a literal would compile read_line a second time
             count = read_line(plain, zero, strip_escapes(data, start[line], end, plain), table, tokens)
+        if len(salts):
+            tokens[count].hash += salts[line]
         for row in range(count + 1):
             token = tokens[np.uint64(row)]
             if token.bits:

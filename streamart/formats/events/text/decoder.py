@@ -8,11 +8,12 @@ from streamart.engine.arrays import NO_LABEL, Bytes, Words, words_for
 from streamart.formats.decoder import Events, Feature, Rejection, screen
 from streamart.formats.description import Format
 from streamart.formats.encoding import Encoding
+from streamart.formats.events.patterns.lines import LinePatterns
 from streamart.formats.events.text import rendering
 from streamart.formats.events.text.bits import encode_lines, encode_tokens, read_line
 from streamart.formats.events.text.lexer import strip_escapes
 from streamart.formats.events.text.tokens import MAX_LINE_BYTES, Tokens, new_tokens
-from streamart.formats.events.text.user_rules import UserRules
+from streamart.formats.events.text.user_rules import UserRules, salt_of
 from streamart.formats.events.text.vocabulary import vocabulary
 from streamart.formats.files.line_records import read_line_records
 from streamart.formats.header_fields import ids_and_labels
@@ -33,12 +34,12 @@ class TextDecoder:
         return self.encode_or_reject(values)[0]
 
     def encode_or_reject(self, values: Spans) -> tuple[Words, dict[int, Rejection]]:
-        values, rejected = self._user_rules.apply(values)
+        values, salts, rejected = self._user_rules.apply(values)
         out, width = self._no_bits(len(values)), self._encoding.width
         data, start, length = values.data, values.start, values.length
         tokens, plain = new_tokens(), np.empty(MAX_LINE_BYTES, np.uint8)
         encode_lines(
-            data, start, length, vocabulary(), self._hash_seed, width, tokens, plain, out.reshape(-1)
+            data, start, length, salts, vocabulary(), self._hash_seed, width, tokens, plain, out.reshape(-1)
         )
         return out.view(np.uint64), rejected
 
@@ -51,14 +52,16 @@ class TextDecoder:
         return Events(bits, labels, ids, rejected)
 
     def example(self, value: bytes) -> str:
-        return rendering.masked(*self._read(value))
+        line, tokens, kept = self._read(value)
+        return rendering.masked(line, rendering.with_kept(line, tokens, kept))
 
     def pattern(self, examples: Sequence[str]) -> str:
         return rendering.common(examples)
 
     def features(self, value: bytes) -> list[Feature]:
         """The tokens, and last WORDING, whose bits depend on all the words together."""
-        line, tokens = self._read(value)
+        line, tokens, kept = self._read(value)
+        tokens["hash"][-1:] += np.uint64(sum(map(salt_of, kept)))
         out = self._no_bits(len(tokens))
         encode_tokens(tokens, self._hash_seed, self._encoding.width, out.reshape(-1))
         *bits, wording = (tuple(np.flatnonzero(row).tolist()) for row in np.unpackbits(out, axis=1))
@@ -68,10 +71,11 @@ class TextDecoder:
         features = list(map(Feature, texts, bits))
         return [*features, Feature(WORDING, wording)] if wording else features
 
-    def _read(self, value: bytes) -> tuple[Bytes, Tokens]:
-        line = np.frombuffer(bytearray(self._user_rules.apply_to_one(value[:MAX_LINE_BYTES])), np.uint8)
+    def _read(self, value: bytes) -> tuple[Bytes, Tokens, list[str]]:
+        text, kept = self._user_rules.apply_to_one(value[:MAX_LINE_BYTES])
+        line = np.frombuffer(bytearray(text), np.uint8)
         line, tokens = line[: strip_escapes(line, 0, len(line), line)], new_tokens()
-        return line, tokens[: read_line(line, 0, len(line), vocabulary(), tokens) + 1]
+        return line, tokens[: read_line(line, 0, len(line), vocabulary(), tokens) + 1], kept
 
     def _no_bits(self, rows: int) -> Bytes:
         return np.zeros((rows, 8 * words_for(self._encoding.width)), np.uint8)
@@ -84,7 +88,8 @@ FORMAT = Format(
     decoder=TextDecoder,
     read_file=read_line_records,
     warm_up=lambda _: [b"disk 1 is full"],
-    settings=("mask", "line_pattern"),
+    patterns=LinePatterns,
+    settings=("mask", "keep", "line_pattern"),
     hashed=True,
     file_endings=(".log", ".txt"),
     against_splits="--mask what varies",

@@ -8,6 +8,7 @@ Requests come on standard input and replies leave on standard output, each as a 
 
     request: the expressions as JSON | the texts' lengths | the texts
     reply:   the results' lengths | the results | [row, expression] for each text given up on, as JSON
+             | [row, text] for each match of --keep, as JSON
 """
 
 import json
@@ -69,11 +70,13 @@ class _Matcher:
             self._text = None
             raise TimeoutError
 
-    def answer(self, rules: bytes, lengths: bytes, data: bytes) -> tuple[bytes, bytes, bytes]:
+    def answer(self, rules: bytes, lengths: bytes, data: bytes) -> tuple[bytes, bytes, bytes, bytes]:
         """Expressions are numbered from 0, which is the line pattern."""
-        line_pattern, masks, wildcard = json.loads(rules)
+        line_pattern, masks, keeps, wildcard = json.loads(rules)
         search = None if line_pattern is None else re.compile(line_pattern).search
         substitutions = [(number, re.compile(mask).sub) for number, mask in enumerate(masks, 1)]
+        finders = [(number, re.compile(keep).finditer) for number, keep in enumerate(keeps, 1 + len(masks))]
+        kept: list[tuple[int, str]] = []
         results: list[bytes] = []
         refused = []
         self._limit, culprits, first = _MOST_TICKS, self._culprits, 0 if search else 1
@@ -93,13 +96,16 @@ class _Matcher:
                     text = found[GROUP]
                 for number, substitute in substitutions:  # noqa: B007 (it names the culprit)
                     text = substitute(wildcard, text)[:MAX_MATCHED_BYTES]
+                for number, find in finders:  # noqa: B007
+                    kept += [(len(results), each[0]) for each in find(text) if each[0]]
                 self._text = None
             except TimeoutError:
                 refused.append((len(results), number))
                 culprits[hash((rules, value))], text = number, ""
                 self._limit //= 2
             results.append(text.encode("utf-8", "surrogateescape"))
-        return array("q", map(len, results)).tobytes(), b"".join(results), json.dumps(refused).encode()
+        sizes = array("q", map(len, results)).tobytes()
+        return sizes, b"".join(results), json.dumps(refused).encode(), json.dumps(kept).encode()
 
 
 def _start_ticking(tick: Callable[..., None]) -> None:

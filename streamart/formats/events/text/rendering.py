@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 
@@ -30,6 +31,24 @@ def masked(line: Bytes, tokens: t.Tokens) -> str:
     """`tokens` ends with the closing row."""
     out = np.empty(_MAX_BYTES, np.uint8)
     return _tidy(out[: _write_masked(line, tokens, out)].tobytes().decode(errors="replace"))
+
+
+def with_kept(line: Bytes, tokens: t.Tokens, kept: list[str]) -> t.Tokens:
+    """With each kept text as a word of its own. The rest of a token that holds one stays hidden."""
+    if not kept:
+        return tokens
+    text, shown, searched = line.tobytes(), np.zeros(len(line) + 1, bool), 0
+    for each in (one.encode(errors="surrogateescape") for one in kept):
+        if (at := text.find(each, searched)) >= 0 or (at := text.find(each)) >= 0:
+            shown[at : (searched := at + len(each))] = True
+    pieces = []
+    for row, (start, end) in enumerate(tokens[["start", "end"]][:-1].tolist()):
+        edges = [start, *(start + 1 + np.flatnonzero(np.diff(shown[start:end]))).tolist(), end]
+        pieces += [(row, first, last) for first, last in pairwise(edges)]
+    cut: t.Tokens = tokens[[*(row for row, _, _ in pieces), -1]]
+    cut["start"][:-1], cut["end"][:-1] = [first for _, first, _ in pieces], [last for _, _, last in pieces]
+    cut["role"][:-1][shown[cut["start"][:-1]]] = t.WORD
+    return cut
 
 
 @lean_kernel

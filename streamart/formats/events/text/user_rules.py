@@ -1,4 +1,4 @@
-"""The user's own rules: --line-pattern picks the message out of a line, and --mask hides parts of it."""
+"""The user's own rules: --line-pattern picks the message, --mask hides parts and --keep adds some."""
 
 import json
 import os
@@ -7,10 +7,13 @@ import sys
 import weakref
 from collections import defaultdict
 from contextlib import suppress
+from functools import lru_cache
+from hashlib import blake2b
 from subprocess import PIPE, Popen
 
 import numpy as np
 
+from streamart.engine.arrays import Words
 from streamart.errors import SettingsError, StreamartError
 from streamart.formats.decoder import WILDCARD, Rejection
 from streamart.formats.encoding import Encoding, flag
@@ -20,44 +23,65 @@ from streamart.formats.stopping import stoppable
 from streamart.records.columns import Spans
 from streamart.records.copying import allocate, scatter
 
+_NO_SALTS = np.zeros(0, np.uint64)
+
+
+@lru_cache(maxsize=4096)
+def salt_of(kept: str) -> int:
+    """Blind to the case of ASCII letters, as words are. A record's salts add up without overflow."""
+    return int.from_bytes(blake2b(kept.encode(errors="surrogateescape").lower(), digest_size=6).digest())
+
 
 class UserRules:
     def __init__(self, encoding: Encoding) -> None:
         line_pattern, masks = encoding.line_pattern, encoding.mask
         if line_pattern is not None and GROUP not in _compiled("line_pattern", line_pattern).groupindex:
             raise SettingsError(f"--line-pattern needs a group named {GROUP}, as in (?P<{GROUP}>.*)")
-        for mask in masks:
-            if _compiled("mask", mask).search(""):
-                raise SettingsError(f"--mask {mask!r} matches empty text, so it matches everywhere")
-        self._any = bool(line_pattern or masks)
-        self._rules = json.dumps([line_pattern, masks, WILDCARD]).encode()
-        self._refusals = [
-            _too_slow("line_pattern", line_pattern),
-            *(_too_slow("mask", mask) for mask in masks),
-        ]
+        repeated = [(setting, each) for setting in ("mask", "keep") for each in getattr(encoding, setting)]
+        for setting, expression in repeated:
+            if _compiled(setting, expression).search(""):
+                raise SettingsError(
+                    f"{flag(setting)} {expression!r} matches empty text, so it matches everywhere"
+                )
+        self._any = bool(line_pattern or repeated)
+        self._rules = json.dumps([line_pattern, masks, encoding.keep, WILDCARD]).encode()
+        self._refusals = [_too_slow(*each) for each in [("line_pattern", line_pattern), *repeated]]
 
-    def apply(self, values: Spans) -> tuple[Spans, dict[int, Rejection]]:
+    def apply(self, values: Spans) -> tuple[Spans, Words, dict[int, Rejection]]:
         """A line that the pattern does not match, or finds no message in, is read whole.
 
-        A row that an expression takes too long on is rejected, and left empty.
+        A row that an expression takes too long on is rejected, and left empty. Each row's salt stands
+        for its matches of --keep; there are none if nothing was kept.
         """
         if not self._any or not len(values):
-            return values, {}
+            return values, _NO_SALTS, {}
         texts = allocate(np.minimum(np.maximum(values.length, 0), MAX_MATCHED_BYTES))
         scatter(texts.data, texts.start, Spans(values.data, values.start, texts.length))
         with stoppable():  # many such rows can take minutes
-            lengths, data, refused = _ask(self._rules, texts.length.tobytes(), texts.data.tobytes())
+            lengths, data, refused, kept = _ask(self._rules, texts.length.tobytes(), texts.data.tobytes())
         length = np.frombuffer(bytearray(lengths), np.int64)
         results = Spans(np.frombuffer(bytearray(data), np.uint8), length.cumsum() - length, length)
-        return results, {row: self._refusals[number] for row, number in json.loads(refused)}
+        salts = _NO_SALTS
+        if matches := json.loads(kept):
+            salts = np.zeros(len(values), np.uint64)
+            np.add.at(
+                salts,
+                [row for row, _ in matches],
+                np.array([salt_of(text) for _, text in matches], np.uint64),
+            )
+        return results, salts, {row: self._refusals[number] for row, number in json.loads(refused)}
 
-    def apply_to_one(self, value: bytes) -> bytes:
-        """For showing. If the masks cannot be applied, nothing is safe to show."""
+    def apply_to_one(self, value: bytes) -> tuple[bytes, list[str]]:
+        """For showing, with what is kept. If the masks cannot be applied, nothing is safe to show."""
         if not self._any:
-            return value
+            return value, []
         value = value[:MAX_MATCHED_BYTES]
-        _, result, refused = _ask(self._rules, np.int64(len(value)).tobytes(), value)
-        return WILDCARD.encode() if json.loads(refused) else result
+        _, result, refused, kept = _ask(self._rules, np.int64(len(value)).tobytes(), value)
+        return (
+            (WILDCARD.encode(), [])
+            if json.loads(refused)
+            else (result, [text for _, text in json.loads(kept)])
+        )
 
 
 def _compiled(setting: str, pattern: str) -> re.Pattern[str]:
@@ -85,7 +109,7 @@ class _MatcherProcess:
     def ask(self, *request: bytes) -> list[bytes]:
         assert self._process.stdin and self._process.stdout
         matcher.write_frames(self._process.stdin, *request)
-        return matcher.read_frames(self._process.stdout, 3)
+        return matcher.read_frames(self._process.stdout, 4)
 
 
 def _end(process: Popen[bytes]) -> None:
@@ -111,7 +135,9 @@ def _ask(*request: bytes) -> list[bytes]:
             if not isinstance(error, EOFError | OSError):
                 raise
             if is_new:
-                raise StreamartError("The process that applies --mask and --line-pattern died.") from error
+                raise StreamartError(
+                    "The process that applies --mask, --keep and --line-pattern died."
+                ) from error
         else:
             idle.append(process)
             return reply

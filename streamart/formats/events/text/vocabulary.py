@@ -73,8 +73,7 @@ _INFLECTED = t.STATE | t.UNIT | t.KIND | t.SECRET
 
 
 @cache
-def vocabulary() -> Words:
-    """A hash table. A slot holds the high bits of a word's scrambled hash, and its traits below them."""
+def traits_by_word() -> dict[str, int]:
     traits: dict[str, int] = defaultdict(int)
     common = files(__package__).joinpath("common_words.txt").read_text("ascii")
     for group, words in {t.KNOWN: common, **_CLASSES}.items():
@@ -84,6 +83,13 @@ def vocabulary() -> Words:
     for word, found in list(traits.items()):
         if len(word) > 2 and not found & (t.GRAMMAR | t.LITERAL | t.LEAD):
             traits[_plural(word)] |= found & (t.KNOWN | _INFLECTED) & ~t.KIND | t.PLURAL
+    return dict(traits)
+
+
+@cache
+def vocabulary() -> Words:
+    """A hash table. A slot holds the high bits of a word's scrambled hash, and its traits below them."""
+    traits = traits_by_word()
     table = np.zeros(1 << _SLOT_BITS, np.uint64)
     spelled = Spans.of([word.encode() for word in traits])
     _fill(table, spelled.data, spelled.start, spelled.length, np.array(list(traits.values()), np.int64))

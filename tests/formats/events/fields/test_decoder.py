@@ -28,6 +28,17 @@ WIDE = {f"x{index}": (-1.5) ** (index % 17) * (index % 3) for index in range(80)
         (EVENT, {"must_match": ["service"], "width": 2000}, "da17ed46eb897305"),
         (WIDE | {"protocol": "tcp"}, {}, "67fe3d37e93861dd"),
         ({f"c{index}": "abc"[index % 3] for index in range(20)}, {}, "388349c255b2cd8f"),
+        # A change to the text encoder is a change to this one too.
+        (
+            {"level": "warn", "msg": "Payment 17 was declined for user bob: card expired", "host": "web-1"},
+            {},
+            "f7d12b712180f011",
+        ),
+        (
+            {"text": "10:00:01 INFO [main] Unpacking make (4.3)"},
+            {"text_field": "text", "mask": ["(?<=Unpacking )\\w+"]},
+            "7e09a0f8ead52774",
+        ),
     ],
 )
 def test_bits_change_only_with_the_encoder_version(event, settings, digest):

@@ -72,6 +72,7 @@ def test_only_the_start_of_a_huge_line_is_read(unit):
     assert peak < 4 * MAX_LINE_BYTES
 
 
+@pytest.mark.slow
 def test_random_lines_keep_the_properties_and_stay_in_bounds(tmp_path):
     checked = {**os.environ, "NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     command = [sys.executable, "-m", "tests.formats.events.text.fuzz", "4"]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from streamart.model.summary import summarize
+from streamart.worker.steps.summary import summarize
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -1,0 +1,1 @@
+"""How patterns fit log lines and records."""

@@ -1,0 +1,135 @@
+"""Gives events the categories that their bits alone would not: by a claim, or by a variable's value."""
+
+import time
+
+import numpy as np
+
+from streamart.engine.arrays import Ints
+from streamart.engine.rules.rule import MATCH_SCALE, NO_CATEGORY
+from streamart.errors import Interrupted
+from streamart.formats.decoder import MAX_EXAMPLE_CHARS, WILDCARD
+from streamart.migration.claims import Claim, Claims
+from streamart.migration.plan import append_merges
+from streamart.model.answers import Answers, Refused
+from streamart.model.journal import Example, Placements, Values
+from streamart.model.patterns import ValueSplit
+from streamart.store.follower import Follower
+from streamart.worker.steps.batch import Batch, Sampler, plausible
+
+# After a migration events are read twice, to find merges that no example foretold. That is done
+# for all of a worker's first events, and later for so many of each batch.
+_ALL_READ_TWICE, _READ_TWICE_PER_BATCH = 200_000, 1024
+_BYTES_PER_EXAMPLE = 5000  # at most, raw text included
+
+
+class Placer:
+    def __init__(self, follower: Follower, sampler: Sampler, frozen: bool) -> None:
+        self._follower, self._sampler, self._frozen = follower, sampler, frozen
+        self._cached: Claims | None = None
+        self._read_twice = 0
+
+    @property
+    def _claims(self) -> Claims | None:
+        model, reader, cached = self._follower.model, self._sampler.reader, self._cached
+        if reader is None or not (model.patterns.earlier or model.patterns.defined):
+            return None
+        if cached is None or cached.model is not model or cached.revision != model.patterns.revision:
+            self._cached = Claims(model, reader)
+        return self._cached
+
+    def _claimed(self, batch: Batch, rows: Ints) -> list[tuple[Ints, Claim]]:
+        """Rows with equal bits go together, and the first speaks for them."""
+        if (claims := self._claims) is None or not len(rows):
+            return []
+        groups: dict[bytes, list[int]] = {}
+        for row in rows.tolist():
+            groups.setdefault(batch.bits[row].tobytes(), []).append(row)
+        found = claims.find(batch.records.take(np.array([members[0] for members in groups.values()])))
+        return [
+            (np.array(members), claim) for members, claim in zip(groups.values(), found, strict=True) if claim
+        ]
+
+    def place(self, batch: Batch, rows: Ints, revision: int) -> None:
+        """Of these unmatched rows, those that a category claims become its templates, and found none."""
+        claimed = [(int(members[0]), claim) for members, claim in self._claimed(batch, rows)]
+        twins = [(claim.category, twin) for _, claim in claimed for twin in claim.twins]
+        append_merges(self._follower.append, np.array(twins, np.int64).reshape(-1, 2).T, _now())
+        step = self._rows_per_record(batch.bits.shape[1] * 8)
+        for start in range(0, len(claimed), step):
+            firsts, claims = zip(*claimed[start : start + step], strict=True)
+            record = Placements(
+                revision,
+                batch.bits[list(firsts)].tobytes(),
+                [claim.category for claim in claims],
+                [claim.as_part for claim in claims],
+                [self._sampler(batch, row) for row in firsts],
+                int(plausible(batch.records.timestamp[list(firsts)]).min()),
+            )
+            if isinstance(outcome := self._follower.append(record), Refused):
+                raise Interrupted(outcome.reason)
+
+    def answer_by_claims(self, batch: Batch, rows: Ints, answers: Answers) -> None:
+        """For a worker that learns nothing."""
+        for members, claim in self._claimed(batch, rows):
+            if not claim.as_part:
+                answers.category[members], answers.match[members] = claim.category, MATCH_SCALE
+
+    def publish_merges(self, batch: Batch, answers: Answers) -> None:
+        """An event that the earlier rules put elsewhere shows that two categories have become one."""
+        model, claims = self._follower.model, self._claims
+        if claims is None or not model.patterns.earlier or self._frozen or model.spec.learning != "stable":
+            return
+        rows = np.arange(len(batch))
+        if self._read_twice >= _ALL_READ_TWICE:
+            rows = rows[:: len(batch) // _READ_TWICE_PER_BATCH + 1]
+        self._read_twice += len(rows)
+        for before in claims.as_before(batch.records.take(rows)):
+            model, pairs = self._follower.model, np.stack([before, answers.category[rows]])
+            ends = model.curation.resolve(pairs)
+            moved = np.unique(pairs[:, (ends[0] != ends[1]) & (pairs != NO_CATEGORY).all(axis=0)], axis=1)
+            joined = [not model.is_part_of(now, was) for was, now in moved.T.tolist()]
+            append_merges(self._follower.append, moved[:, np.array(joined, bool)], _now())
+
+    def split_by_value(self, batch: Batch, answers: Answers) -> None:
+        """A part's value is in the model, so an event that is read again finds the same one."""
+        for category, split in list(self._follower.model.patterns.by_value.items()):
+            rows = np.flatnonzero((answers.category == category) & ~answers.novel).tolist()
+            assert self._sampler.reader is not None
+            variable = self._sampler.reader.variable
+            values = [
+                variable(split.pattern, split.variable, batch.records.values[row] or b"") for row in rows
+            ]
+            if rows and not self._frozen:
+                self._add_values(category, split, values, int(plausible(batch.records.timestamp[rows]).min()))
+            parts = self._live_parts(category, values)
+            answers.category[rows] = [parts.get(value, category) for value in values]
+
+    def _live_parts(self, category: int, values: list[str | None]) -> dict[str | None, int]:
+        model = self._follower.model
+        split = model.patterns.by_value.get(category)
+        known = split.parts.keys() & set(values) if split else set()
+        return {value: part for value in known if split and (part := split.parts[value]) in model.categories}
+
+    def _add_values(self, category: int, split: ValueSplit, values: list[str | None], at: int) -> None:
+        live = self._live_parts(category, values)
+        wanted = [value for value in dict.fromkeys(values) if value is not None and value not in live]
+        retired = [value for value in wanted if value in split.parts]
+        wanted = (
+            retired
+            + [each for each in wanted if each not in split.parts][: max(0, split.limit - len(split.parts))]
+        )
+        pieces, step = split.pattern.split(WILDCARD), self._rows_per_record(0)
+        before, after = (WILDCARD.join(each) for each in (pieces[: split.variable], pieces[split.variable :]))
+        for start in range(0, len(wanted), step):
+            examples = {
+                value: Example((before + value + after)[:MAX_EXAMPLE_CHARS])
+                for value in wanted[start : start + step]
+            }
+            self._follower.append(Values(category, examples, at))
+
+    def _rows_per_record(self, bytes_of_bits: int) -> int:
+        return max(1, self._follower.journal.max_record_bytes // (bytes_of_bits + _BYTES_PER_EXAMPLE))
+
+
+def _now() -> int:
+    return time.time_ns() // 10**6
