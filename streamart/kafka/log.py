@@ -37,9 +37,6 @@ MAX_POLL_BYTES = MAX_POLL_ROWS * _BYTES_PER_ROW
 # Between polls that bring records. Back to back, tiny transactions would take a core from the worker
 # and another from the brokers.
 _SPACING_SECONDS = 0.01
-# A quota lets ten seconds' worth through at once. At this pace, the poll that first runs into it holds
-# about two seconds' worth, and still fits in a transaction.
-_GROWTH = 1.25
 _SILENT_SECONDS = 6.0
 _CLOSE_SECONDS = 1.0
 
@@ -79,7 +76,7 @@ class KafkaLog:
     def __init__(self, connection: Connection, topics: Topics, instance_id: str | None = None) -> None:
         self._topics = topics
         # On a large model or a slow link, a full poll would outlast a transaction's timeout or a SIGTERM.
-        self._rows = AdaptiveSize(4 * MIN_POLL_ROWS, MIN_POLL_ROWS, MAX_POLL_ROWS, brisk=0.25, growth=_GROWTH)
+        self._rows = AdaptiveSize(4 * MIN_POLL_ROWS, MIN_POLL_ROWS, MAX_POLL_ROWS, brisk=0.25)
         self._throttling = Throttling()
         self._paused: set[Stream] = set()
         self._polled_at, self._was_full = time.monotonic(), False
@@ -134,9 +131,7 @@ class KafkaLog:
         return self._admin.group_offsets(self._topics.group)
 
     def poll(self, wait: float) -> Poll:
-        self._rows.note(
-            time.monotonic() - self._polled_at, self._was_full and not self._committer.near_quota.left
-        )
+        self._rows.note(time.monotonic() - self._polled_at, self._was_full, self._committer.growth)
         self._group.attend()
         deadline, reported = Deadline(wait), self._reported
         if pause := min(self._next_due.left, wait):

@@ -214,6 +214,7 @@ class Writer:
         check(producer, _PRODUCER_NAMES)
         check(MemoryRecordsBuilder(2, 0, 0), _BUILDER_NAMES)
         self.producer = producer
+        self._sent: list[MemoryRecordsBuilder] = []
         self._transactions = producer._transaction_manager
         _never_create_topics(producer._metadata)
         # A split relies on one future per record, and would leave our one per batch unanswered.
@@ -233,12 +234,13 @@ class Writer:
         self.producer._sender.wakeup()
 
     def send(self, batches: list[tuple[TopicPartition, Encoded]]) -> list[FutureRecordMetadata]:
-        accumulator, futures = self.producer._accumulator, []
+        accumulator, futures, self._sent = self.producer._accumulator, [], []
         for partition, encoded in batches:
             records = MemoryRecordsBuilder(2, accumulator.config["compression_attrs"], 0)
             builder = records._builder
             builder._buffer, builder._num_records, builder._first_timestamp, builder._max_timestamp = encoded
             builder._last_offset, records._next_offset = encoded.rows - 1, encoded.rows
+            self._sent.append(records)
             batch = ProducerBatch(partition, records)
             futures.append(FutureRecordMetadata(batch.produce_future, 0, -1, None, -1, -1, -1))
             with accumulator._tp_lock(partition):
@@ -246,6 +248,11 @@ class Writer:
                 accumulator._batches[partition].append(batch)
         self.producer._sender.wakeup()
         return futures
+
+    def take_size_sent(self) -> int:
+        """The bytes of the last `send` on the wire, once it is acknowledged."""
+        sent, self._sent = self._sent, []
+        return sum(records.size_in_bytes() for records in sent)
 
     def send_offsets(
         self, offsets: Mapping[TopicPartition, OffsetAndMetadata], member: Any, timeout: float

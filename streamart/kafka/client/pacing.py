@@ -25,13 +25,12 @@ class AdaptiveSize:
     least: int
     most: int
     brisk: float
-    growth: float = 2
 
-    def note(self, seconds: float, was_full: bool) -> None:
+    def note(self, seconds: float, was_full: bool, growth: float = 2) -> None:
         if seconds > 4 * self.brisk:
             self.value = max(self.value // 4, self.least)
         elif seconds < self.brisk and was_full:
-            self.value = min(int(self.value * self.growth), self.most)
+            self.value = min(int(self.value * growth), self.most)
 
 
 class Throttling:

@@ -35,6 +35,7 @@ _PATIENT_TIMEOUT_MS = 60_000
 _FAILURES_BEFORE_PATIENCE = 3
 # Brokers measure a quota over about ten seconds, and let a burst through when an old sample expires.
 _QUOTA_MEMORY_SECONDS = 15
+_SMALL_BYTES = 2**18
 _REQUEST_BYTES = 4 * 2**20
 
 
@@ -48,7 +49,8 @@ class Committer:
     ) -> None:
         self._connection, self._transactional_id = connection, transactional_id
         self._destinations, self._throttling = destinations, throttling
-        self.near_quota = self._muted = self._patient = Deadline(0)
+        self._size_sent = 0
+        self._near_quota = self._muted = self._patient = Deadline(0)
         self._was_patient = False  # when the writer was made
         self._timeouts = 0  # in a row
         self._writer: Writer | None = None
@@ -57,6 +59,17 @@ class Committer:
         self._thread = spawn("kafka-commit", self._serve)
         # Compiling could outlast the first transaction's timeout. If it fails, so will that transaction.
         self._submit(_compile)
+
+    @property
+    def growth(self) -> float:
+        """By how much the next transaction may safely be larger.
+
+        A quota lets ten seconds' worth through at once. At a growth of a quarter, the transaction that first
+        runs into it holds about two seconds' worth, and still ends in time.
+        """
+        if self._near_quota.left:
+            return 1
+        return 2 if self._size_sent < _SMALL_BYTES else 1.25
 
     def commit(
         self, transaction: Transaction, member: Callable[[], Any], failed: Callable[[], None]
@@ -184,7 +197,7 @@ class Committer:
             raise
         finally:
             if seconds := writer.throttled_for():
-                self._muted, self.near_quota = Deadline(seconds), Deadline(seconds + _QUOTA_MEMORY_SECONDS)
+                self._muted, self._near_quota = Deadline(seconds), Deadline(seconds + _QUOTA_MEMORY_SECONDS)
             if self._timeouts >= _FAILURES_BEFORE_PATIENCE or (self._patient.left and not usual.left):
                 self._patient = Deadline(_PATIENT_TIMEOUT_MS / 1000)
                 self._throttling.note("slow_link", TRANSACTION_TIMEOUT_MS / 1000)
@@ -204,6 +217,7 @@ class Committer:
         # The producer would commit without a batch that failed.
         for future in writer.send(batches):
             future.get(deadline.left)
+        self._size_sent = writer.take_size_sent()
 
 
 def _compile() -> None:

@@ -74,7 +74,7 @@ def _with_examples(
     for index in np.flatnonzero(categories[rows] == NO_CATEGORY).tolist():
         masked, raw = examples[index] = sampler(batch, rows[index])
         # Of rows with equal bits only the first can found.
-        if (bits := batch.bits[rows[index]].tobytes()) not in seen:
+        if sampler.reader and (bits := batch.bits[rows[index]].tobytes()) not in seen:
             seen.add(bits)
             variations[index] = sampler.variations(batch, rows[index], masked)
         room -= len((masked + (raw or "")).encode()) + _BYTES_PER_EXAMPLE
