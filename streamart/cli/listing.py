@@ -51,7 +51,8 @@ def print_categories(model: Model, shown: Sequence[Entry]) -> None:
 def print_suggestions(merges: Sequence[Siblings], splits: Sequence[Finer]) -> None:
     for pattern, categories in merges[:MOST_SUGGESTED]:
         ids = " ".join(map(str, categories[:MOST_SUGGESTED])) + " …" * (len(categories) > MOST_SUGGESTED)
-        command = f"streamart categories define {shlex.quote(pattern)}"
+        by_id = f"merge {' '.join(map(str, categories[1:]))} --into {categories[0]}"
+        command = f"streamart categories {f'define {shlex.quote(pattern)}' if pattern else by_id}"
         print(printable(f"Suggestion: categories {ids} differ in one word. To merge them: {command}"))
     for category, forms in splits[:MOST_SUGGESTED]:
         print(

@@ -24,7 +24,9 @@ from streamart.errors import SettingsError, StreamartError
 from streamart.formats.decoder import MAX_EXAMPLE_CHARS, WILDCARD
 from streamart.formats.encoding import flag
 from streamart.formats.patterns import PatternReader
-from streamart.formats.registry import reader_for
+from streamart.formats.registry import decoder_for, reader_for
+from streamart.inspection.explanation import explain
+from streamart.inspection.suggestions import Fitting
 from streamart.migration.plan import MIGRATING, append_merges, is_outdated, plan
 from streamart.model.curation import Curation, name_problem
 from streamart.model.fold import Model
@@ -46,7 +48,7 @@ def define(target: Editable, args: Namespace) -> int:
         raise SettingsError(
             f"A pattern needs a word beside {WILDCARD}, and at most {MAX_EXAMPLE_CHARS} characters."
         )
-    members = _fitting(model, reader, pattern, 0)
+    members = Fitting(model, reader, model.categories.ids).find(pattern)
     if not members and not _could_fit(model, reader, pattern):
         raise StreamartError(
             "No event could fit that pattern, as it spells out a variable or a detail. "
@@ -54,24 +56,29 @@ def define(target: Editable, args: Namespace) -> int:
         )
     if pattern in model.patterns.defined:
         members = sorted({*members, model.curation.chain(model.patterns.defined[pattern].category)[-1]})
+    broader = (
+        each.category for text, each in model.patterns.defined.items() if reader.shown_as(pattern).fits(text)
+    )
+    refined = sorted({model.curation.chain(each)[-1] for each in broader}.difference(members))
+    if not members and (holder := _holder(model, reader, pattern)) not in (None, *refined):
+        raise StreamartError(f"Such events belong to category {holder}: name that, or split it first.")
     if args.name:
         holder = model.curation.named(args.name)
         taken = holder is not None and model.curation.chain(holder)[-1] not in members
-        if (
-            reason := f"category {holder} already has that name"
-            if taken
-            else name_problem(args.name, model.fold_version)
-        ):
+        if taken:
+            raise StreamartError(f"Cannot define: category {holder} already has that name.")
+        if reason := name_problem(args.name, model.fold_version):
             raise StreamartError(f"Cannot define: {reason}.")
     kept = reduce(model.curation.survivor, members) if members else None
     if len(members) > 1:
         ask(model, f"fit, and will answer as {kept}; `unmerge` undoes that.", members, args)
     next_id = model.rule.next_id
     _merge_all(target, members)  # first, so that no id moves unannounced if this is cut short
-    apply(target, Definition(pattern, kept, now()), "define")
+    apply(target, Definition(pattern, kept, now(), refined), "define")
     model = target.model
     category = model.patterns.defined[pattern].category
-    _merge_all(target, [category, *_fitting(model, reader, pattern, next_id)])  # founded meanwhile
+    founded_meanwhile = model.categories.ids[model.categories.ids >= next_id]
+    _merge_all(target, [category, *Fitting(model, reader, founded_meanwhile).find(pattern)])
     category = model.curation.chain(category)[-1]
     if args.name and (holder := model.curation.named(args.name)) != category:
         if holder is not None:
@@ -86,21 +93,11 @@ def _merge_all(target: Editable, categories: list[int]) -> None:
     )
 
 
-def _fitting(model: Model, reader: PatternReader, pattern: str, first_id: int) -> list[int]:
-    """The categories whose examples all fit. A part was split off on purpose, and is left alone."""
-    words = set(reader.words(pattern))
-    found = [
-        category
-        for category, examples in model.categories.examples.items()
-        if category >= first_id
-        and examples
-        and model.patterns.origins.get(category) not in model.patterns.by_value
-        if all(
-            words <= set(reader.words(each.masked)) and reader.shown_as(each.masked).fits(pattern)
-            for each in examples
-        )
-    ]
-    return sorted(set(model.curation.resolve(np.array(found, np.int64)).tolist()))
+def _holder(model: Model, reader: PatternReader, pattern: str) -> int | None:
+    event = reader.stand_ins(pattern, model.spec)[0]
+    return (
+        explain(model, decoder_for(model.spec), event).category if reader.read(event).fits(pattern) else None
+    )
 
 
 def _could_fit(model: Model, reader: PatternReader, pattern: str) -> bool:
@@ -122,7 +119,7 @@ def split(target: Editable, args: Namespace) -> int:
         record = Split(entry.id, record.time, args.variable, pattern, args.max_values)
         consequence = (
             f"will give each value of variable {args.variable} a category of its own, "
-            f"up to {args.max_values:,}. Those values will show in patterns, unmasked."
+            f"up to {args.max_values:,}. Those values will show in patterns, unless a --mask hides them."
         )
     elif not _has_claims(model, entry.id):
         raise StreamartError(
@@ -199,7 +196,7 @@ def _show_merges(model: Model, pairs: Ints) -> None:
     for into, others in sorted(groups.items(), key=lambda group: -len(group[1]))[:SHOWN_BEFORE_ASKING]:
         for entry in described(model, [into, *sorted(others)[:SHOWN_BEFORE_ASKING]]):
             fate = "stays" if entry.id == into else f"into {into}"
-            complain(f"  {entry.id:>6}  {fate:<12}{entry.name or entry.pattern}")
+            complain(f"  {entry.id:>6}  {fate:<12}{entry.name or entry.pattern}{' (muted)' * entry.muted}")
     complain(
         f"{counted(len(trial.merged), 'category')} will merge into {counted(len(groups), 'other')}."
         if groups

@@ -55,8 +55,8 @@ class PatternReader(Protocol):
     def words(self, pattern: str) -> list[str]:
         """Those that an event which fits is likely to have. The first is the surest."""
 
-    def variable(self, pattern: str, number: int, value: bytes) -> str | None:
-        """The text in this event that stands for that wildcard, counted from 1."""
+    def variable(self, pattern: str, number: int, value: bytes, masked: bool = False) -> str | None:
+        """The text in this event that stands for that wildcard, counted from 1, after --mask if asked."""
 
     def stand_ins(self, example: str, encoding: Encoding) -> tuple[bytes, bytes]:
         """Two events that have this example, and differ in what it hides from `encoding`."""

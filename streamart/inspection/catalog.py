@@ -38,13 +38,14 @@ def entries(model: Model, decoder: Decoder, ids: Ints) -> list[Entry]:
         examples, tag = categories.examples.get(category, []), curation.tag(category)
         origin = patterns.origins.get(category)
         # A part's value shows only in its first example.
-        masked = [example.masked for example in examples[: 1 if origin in patterns.by_value else None]]
+        masked = [example.masked for example in examples]
+        given = masked[0] if masked and origin in patterns.by_value else defined.get(category)
         found.append(
             Entry(
                 id=category,
                 name=tag.name,
                 count=count,
-                pattern=defined.get(category) or (decoder.pattern(masked) if masked else ""),
+                pattern=given or (decoder.pattern(masked) if masked else ""),
                 examples=[example.raw or example.masked for example in examples],
                 first_seen=None if first_seen == NEVER else first_seen,
                 last_seen=None if last_seen == NEVER else last_seen,

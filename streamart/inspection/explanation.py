@@ -71,7 +71,7 @@ def explain(model: Model, decoder: Decoder, value: bytes) -> Explanation:
         winner = compared(chosen, int(found.match[0]), nearest[0])
     others = np.flatnonzero((model.curation.resolve(ids) != model.curation.chain(chosen)[-1]) & (matches > 0))
     runner_up = next((compared(int(ids[row]), int(matches[row]), templates[row]) for row in others), None)
-    category, placed = _placed(model, value, chosen, bool(bits.any()))
+    category, placed = _placed(model, decoder, value, chosen, bool(bits.any()))
     return Explanation(
         category=category,
         vigilance=model.spec.vigilance,
@@ -84,24 +84,27 @@ def explain(model: Model, decoder: Decoder, value: bytes) -> Explanation:
     )
 
 
-def _placed(model: Model, value: bytes, matched: int, has_bits: bool) -> tuple[int | None, str | None]:
+def _placed(
+    model: Model, decoder: Decoder, value: bytes, matched: int, has_bits: bool
+) -> tuple[int | None, str | None]:
     reader, why = reader_for(model.spec), None
     if reader and matched == NO_CATEGORY and has_bits:
-        [claim] = Claims(model, reader).find(Records.of(Spans.of([value])))
+        [claim] = Claims(model, decoder, reader).find(Records.of(Spans.of([value])))
         if claim and claim.as_part:
             return None, f"It would start a part of category {claim.category}, which has been split."
         if claim:
-            matched, why = claim.category, "a definition, or the rules from before a migration, put it there"
+            matched, why = claim.category, "a pattern, or the rules from before a migration, put it there"
     if matched == NO_CATEGORY:
         return None, None
     category = model.curation.chain(matched)[-1]
-    if reader and (split := model.patterns.by_value.get(category)):
+    for origin in model.curation.chain(matched):
+        if not (reader and (split := model.patterns.by_value.get(origin))):
+            continue
         part = split.parts.get(reader.variable(split.pattern, split.variable, value) or "")
         if part is not None and part in model.categories:
-            category, why = (
-                model.curation.chain(part)[-1],
-                f"category {category} is split by variable {split.variable}",
-            )
+            category = model.curation.chain(part)[-1]
+            why = f"category {origin} is split by variable {split.variable}"
+            break
     return category, why and f"It gets category {category}, as {why}."
 
 

@@ -137,14 +137,15 @@ class _Checks:
             if fault := admin.model_topic_faults(name) or admin.replication_fault(topics, name):
                 raise StreamartError(fault)
             return "May read, write and trim it; its settings keep a model safe."
-        if "compact" in (configs := admin.configs(name))["cleanup.policy"]:
+        configs = admin.configs(name)
+        if name != topics.category_events:
+            self._windows[name] = TimeWindow.of(configs)
+        if "compact" in configs["cleanup.policy"]:
             self._compacted.append(name)
             return _Note("It is compacted, so Kafka refuses records without a key and drops older ones.")
         wanted = int(blueprint.configs.get("max.message.bytes", 0))
         if sized and admin.max_message_bytes(name) < wanted:
             return _Note(f"To hold the input's largest records, it would need max.message.bytes={wanted}.")
-        if name != topics.category_events:
-            self._windows[name] = TimeWindow.of(configs)
         return "May write to it."
 
     def _model(self) -> str:

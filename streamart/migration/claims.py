@@ -1,12 +1,13 @@
 """Finds the category that has a claim on an event which matches no template.
 
 After a change of settings the earlier ones still say exactly where an event belonged. An earlier encoder is
-gone, so there the examples that it made serve as patterns. Definitions claim what is left.
+gone, so there the examples that it made serve as patterns. Categories that siblings share, and
+definitions, claim what is left.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -31,14 +32,26 @@ class Claim(NamedTuple):
     twins: tuple[int, ...] = ()  # others with the very same example, which nothing tells from it any more
 
 
+class _Rules(NamedTuple):
+    decoder: Decoder
+    reader: PatternReader
+
+    @classmethod
+    def of(cls, spec: Spec) -> "_Rules":
+        decoder, patterns = decoder_for(spec), spec.description.patterns
+        assert patterns is not None
+        return cls(decoder, patterns(decoder))
+
+
 class Claims:
     """Holds for one revision of a model's patterns."""
 
-    def __init__(self, model: Model, reader: PatternReader) -> None:
+    def __init__(self, model: Model, decoder: Decoder, reader: PatternReader) -> None:
         self.model, self.revision, self._reader = model, model.patterns.revision, reader
+        self._present = _Rules(decoder, reader)
         earlier = model.patterns.earlier
         self._settings = [
-            (rules, decoder_for(Spec.from_stored(rules.spec)))
+            (rules, _Rules.of(Spec.from_stored(rules.spec)))
             for rules in earlier
             if rules.encoder_version == model.encoder_version
         ]
@@ -48,21 +61,28 @@ class Claims:
 
     def find(self, records: Records) -> list[Claim | None]:
         """The oldest rules go first: an event that has not come since still has the id that they gave it."""
-        read = cache(lambda row: self._reader.read(records.values[row] or b""))
-        found = [self._by_example(read(row)) if self._encoders else None for row in range(len(records))]
-        for rules, decoder in self._settings:
+        values = [records.values[row] or b"" for row in range(len(records))]
+        found = [self._by_example(self._reader.read(value)) if self._encoders else None for value in values]
+        for rules, (decoder, _) in self._settings:
             for row, category in enumerate(self._as_before(rules, decoder, records).tolist()):
-                if category != NO_CATEGORY:
-                    found[row] = found[row] or self._claim(category, rules.revision)
-        if self.model.patterns.defined:
-            found = [claim or self._by_definition(read(row)) for row, claim in enumerate(found)]
+                older = found[row]
+                # After a split, later rules know which part the event went to.
+                supersedes = older is None or (
+                    older.as_part and self.model.is_part_of(category, older.category)
+                )
+                if category != NO_CATEGORY and supersedes:
+                    found[row] = self._claim(category, rules.revision)
+        for each in (*(each for _, each in self._settings), self._present):
+            found = [
+                claim or self._by_pattern(each, value) for claim, value in zip(found, values, strict=True)
+            ]
         return found
 
     def as_before(self, records: Records) -> Iterator[Ints]:
-        """For each earlier set of rules, every event's category then, as far as that is known."""
-        yield from (self._as_before(rules, decoder, records) for rules, decoder in self._settings)
+        """For each earlier set of rules, oldest first, every event's category then, where known."""
         if self._encoders:
             yield self._outgrown(records)
+        yield from (self._as_before(rules, decoder, records) for rules, (decoder, _) in self._settings)
 
     def _outgrown(self, records: Records) -> Ints:
         """Patterns are slow, so of events that differ only in their digits one is tried, and only so many."""
@@ -115,11 +135,19 @@ class Claims:
                 return live
         return []
 
-    def _by_definition(self, reading: Reading) -> Claim | None:
-        defined = self.model.patterns.defined
-        fitting = [
-            (fit, defined[pattern])
-            for pattern in self._defined.candidates(reading)
-            if pattern in defined and (fit := reading.fits(pattern))
-        ]
-        return self._claim(*max(fitting)[1]) if fitting else None
+    def _by_pattern(self, rules: _Rules, value: bytes) -> Claim | None:
+        patterns, reader = self.model.patterns, rules.reader
+        for sibling in reader.siblings(value, rules.decoder.example(value)) if patterns.shared else ():
+            if shared := patterns.shared.get(sibling.key):
+                return self._claim(*shared)
+        if not patterns.defined:
+            return None
+        reading = reader.read(value)
+        candidates = (each for each in self._defined.candidates(reading) if each in patterns.defined)
+        fitting = sorted((patterns.defined[each].revision, each) for each in candidates if reading.fits(each))
+        # The oldest, so that no event moves unannounced, unless a later one was announced as its refinement.
+        chosen = None
+        for _, pattern in fitting:
+            if chosen is None or reader.shown_as(pattern).fits(chosen):
+                chosen = pattern
+        return self._claim(*patterns.defined[chosen]) if chosen else None

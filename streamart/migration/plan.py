@@ -10,7 +10,7 @@ from streamart.engine.bits import sizes_of
 from streamart.engine.rules.registry import make_rule
 from streamart.engine.rules.rule import NO_CATEGORY
 from streamart.errors import Interrupted, NewerFormatError, SettingsError
-from streamart.formats.encoding import flag
+from streamart.formats.encoding import Encoding, flag
 from streamart.formats.registry import decoder_for, reader_for
 from streamart.model.answers import Refused
 from streamart.model.fold import Model, Outcome
@@ -18,16 +18,9 @@ from streamart.model.journal import FOLD_VERSION, Merges, Migration, Record, pac
 from streamart.model.spec import Spec
 from streamart.records.columns import Records, Spans
 
-MIGRATING = (
-    "mask",
-    "keep",
-    "line_pattern",
-    "fields",
-    "ignore_fields",
-    "text_field",
-    "must_match",
-    "max_categories",
-)
+# These say what a record is, or what the gate has learned, and so cannot change.
+_FIXED = ("format", "width", "id_field", "label_field", "positive", "negative")
+MIGRATING = (*(name for name in Encoding.model_fields if name not in _FIXED), "max_categories")
 _PAIRS_PER_RECORD = 10_000
 _NO_PAIRS = np.empty((2, 0), np.int64)
 Append = Callable[[Record], Outcome]

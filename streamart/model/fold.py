@@ -115,6 +115,19 @@ class Model:
         """Whether the settings look like a mistake that nothing depends on yet."""
         return self.rejected > 0 and not self.has_accepted and not len(self.categories)
 
+    def retiring_with(self, categories: list[int]) -> list[int]:
+        """These, what is merged into them, and their parts by value, which events reach only through them."""
+        found = self.curation.with_merged(categories)
+        splits = (self.patterns.by_value[each] for each in found if each in self.patterns.by_value)
+        parts = [part for split in splits for part in split.parts.values() if part in self.categories]
+        more = set(parts).difference(found)
+        return self.retiring_with([*found, *more]) if more else found
+
+    def refusal(self, edit: Edit) -> str | None:
+        if edit.action == "retire" and all(each in self.categories for each in edit.categories):
+            edit = Edit("retire", self.retiring_with(edit.categories), edit.time)
+        return self.curation.refusal(edit, self.categories, self.fold_version)
+
     def is_part_of(self, category: int, whole: int) -> bool:
         """Whether it comes from a split of `whole`, or of something merged with that."""
         end = self.curation.chain(whole)[-1]
@@ -209,6 +222,7 @@ class Model:
         times = unpack_ints(lessons.times)
         learned = self._categorize(position, bits, fresh, times, lessons.examples, lessons.variations)
         self._make_room(int(times.max()))
+        regrouping.trim_cache(self)
         answers = Answers(learned.category, learned.novel, learned.match, gate, score)
         for progress, rows in sections:
             progress.keep(offsets[rows], answers.take(rows))
@@ -254,7 +268,7 @@ class Model:
         return [self.curation.chain(category)[-1] for category in claimants]
 
     def _retire(self, categories: list[int], time: int) -> None:
-        categories = self.curation.with_merged(categories)
+        categories = self.retiring_with(categories)
         ids = np.array(categories, np.int64)
         self.rule.retire(ids, missing_ok=True)
         self.categories.remove(ids)
@@ -275,7 +289,7 @@ class Model:
         self.outbox.release(tally.published)
 
     def _edit(self, position: int, edit: Edit) -> Outcome:
-        if reason := self.curation.refusal(edit, self.categories, self.fold_version):
+        if reason := self.refusal(edit):
             return Refused(reason)
         if edit.action == "retire":
             self._retire(edit.categories, edit.time)

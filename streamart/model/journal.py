@@ -160,6 +160,7 @@ class Definition(_Record, frozen=True):
     pattern: str
     category: int | None  # None makes a new one
     time: int
+    refines: list[int] = []  # categories of broader definitions, which give up the events that fit this one
 
 
 class Split(_Record, frozen=True):

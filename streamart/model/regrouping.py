@@ -35,7 +35,8 @@ from streamart.model.spec import Spec
 if TYPE_CHECKING:
     from streamart.model.fold import Model
 
-_LEAST_CACHED = 1000
+# Many rounds' worth, as other workers' records come between a placement and the lesson that relies on it.
+_LEAST_CACHED = 20_000
 STALE = Refused("the model's patterns or settings have changed meanwhile")
 
 
@@ -74,6 +75,9 @@ def define(model: "Model", position: int, definition: Definition) -> Refused | N
     model.patterns.revision += 1
     model.patterns.defined[pattern] = Defined(category, model.patterns.revision)
     model.outbox.waiting.append(CategoryEvent("defined", category, time, pattern))
+    for broader in definition.refines:
+        if broader in model.categories:
+            _let_go(model, broader, time)
     return None
 
 
@@ -84,13 +88,18 @@ def split(model: "Model", record: Split) -> Refused | None:
     if record.variable is None:
         patterns.revision += 1
         patterns.split_at[category] = patterns.revision
-        handles = patterns.uncache(set(model.curation.with_merged([category])))
-        model.rule.drop(np.array(handles, np.int64))
+        _let_go(model, category, record.time)
     else:
         parts = patterns.by_value[category].parts if category in patterns.by_value else {}
         patterns.by_value[category] = ValueSplit(record.pattern, record.variable, record.limit, parts)
-    model.outbox.waiting.append(CategoryEvent("split", category, record.time))
+        model.outbox.waiting.append(CategoryEvent("split", category, record.time))
     return None
+
+
+def _let_go(model: "Model", category: int, time: int) -> None:
+    handles = model.patterns.uncache(set(model.curation.with_merged([category])))
+    model.rule.drop(np.array(handles, np.int64))
+    model.outbox.waiting.append(CategoryEvent("split", category, time))
 
 
 def split_refusal(model: "Model", record: Split) -> str | None:
@@ -99,7 +108,7 @@ def split_refusal(model: "Model", record: Split) -> str | None:
         return f"there is no category {category}"
     if category in model.curation.merged:
         return f"category {category} is merged into {model.curation.merged[category]}"
-    if record.variable and before and before.variable != record.variable:
+    if before and before.variable != record.variable:
         return f"category {category} is already split by variable {before.variable}"
     return None
 
@@ -184,6 +193,10 @@ def _is_crowded(model: "Model", key: int, first_id: int) -> bool:
 
 def _cache(model: "Model", handles: Ints, categories: Ints) -> None:
     model.patterns.cached.update(zip(handles.tolist(), categories.tolist(), strict=True))
+
+
+def trim_cache(model: "Model") -> None:
+    """After lessons, not placements: an event whose template went before its lesson would found a category."""
     if evicted := model.patterns.evict(max(model.spec.max_categories, _LEAST_CACHED)):
         model.rule.drop(np.array(evicted, np.int64))
 

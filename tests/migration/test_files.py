@@ -152,6 +152,90 @@ def test_a_definition_takes_all_that_fits_now_and_later(saved, shaped):
     assert "spells out a variable" in saved.err
 
 
+def test_a_pattern_is_offered_only_if_it_takes_in_little_else(saved):
+    saved.answer(
+        [
+            "kernel: table (7)",
+            "kernel: window (8)",
+            *(f"kernel: the {word} is full (9)" for word in WORDS[:3]),
+        ]
+    )
+    offers = {tuple(each["categories"]): each["pattern"] for each in saved.listing()["suggested_merges"]}
+    assert offers == {(0, 1): None, (2, 3, 4): "kernel: the <*> is full (<*>)"}
+    assert "streamart categories merge 1 --into 0" in saved.run("categories", "list")
+
+
+def test_a_narrower_definition_takes_its_events_at_once_and_an_overlapping_one_never(saved):
+    saved.answer(ROUTES)
+    saved.run("categories", "define", "Unpacking <*>")
+    lines = ["Unpacking make now", "Unpacking make today"]
+    assert saved.ids(lines) == [1, 1]
+    saved.run("categories", "define", "<*> today")
+    saved.run("categories", "define", "Unpacking <*> now")
+    assert saved.ids([*lines, "Packing make today"], novel=0) == [3, 1, 2]
+
+
+def test_claims_by_pattern_outlast_a_migration_and_the_cache(saved, monkeypatch):
+    lines = [f"Unpacking {word} today" for word in WORDS[:24]]
+    before = saved.ids(lines, "--max-categories", 30)
+    saved.run("model", "migrate", "--mask", "today", "--yes")
+    saved.run("categories", "define", "Reading <*>")
+    monkeypatch.setattr("streamart.model.regrouping._LEAST_CACHED", 1)
+    saved.answer([f"Reading {word}" for word in WORDS])
+    assert saved.ids(lines, novel=0) == before
+
+
+def test_parts_survive_another_migration_and_can_be_split_again(saved):
+    lines = [f"disk {disk} is full on node {node}" for disk in (1, 2) for node in (1, 2)]
+    saved.answer(lines)
+    saved.run("model", "migrate", "--keep", r"disk \d", "--yes")
+    saved.run("categories", "split", 0, "--yes")
+    assert saved.ids(lines) == [1, 1, 2, 2]
+    saved.run("model", "migrate", "--keep", r"disk \d", "--keep", r"node \d", "--yes")
+    assert saved.ids(lines, novel=0) == [1, 1, 2, 2]
+    saved.run("categories", "split", 1, "--yes")
+    assert saved.ids(lines, novel=0) == [3, 4, 2, 2]
+
+
+def test_a_mistaken_mask_can_be_undone(saved):
+    saved.answer(UNPACKING[:2])
+    saved.run("model", "migrate", "--mask", MASK, "--yes")
+    assert saved.ids(UNPACKING[:2]) == [0, 0]
+    saved.run("model", "migrate", "--mask", "", "--yes")
+    saved.run("categories", "unmerge", 1)
+    assert saved.ids(UNPACKING[:2]) == [0, 1]
+
+
+@both_formats
+def test_parts_by_value_outlast_a_merge_retire_with_their_origin_and_show_no_secret(saved, shaped):
+    hidden = [f"Failed to connect to {each}" for each in ("carol@example.com", "pg://bob:hunter2@db/x")]
+    saved.answer(shaped([ROUTES[0], *CONNECTS]), "--mask", r"\S+@example.com")
+    saved.run("categories", "split", 1, "--variable", 1, "--yes")
+    assert saved.ids(shaped(CONNECTS[:2] + hidden)) == [2, 3, 1, 1]
+    saved.run("categories", "merge", 1, "--into", 0, "--yes")
+    assert saved.ids(shaped(CONNECTS)) == [2, 3, 0]
+    saved.run("categories", "pin", 2)
+    saved.run("categories", "retire", 0, "--yes", status=1)
+    saved.run("categories", "unpin", 2)
+    saved.run("categories", "retire", 0, "--yes")
+    assert saved.listing()["categories"] == []
+
+
+def test_a_variable_of_a_defined_message_comes_from_the_message(saved):
+    events = [{"note": "Failed to connect to other", "msg": line} for line in CONNECTS[:2]]
+    saved.answer(events, "--text-field", "msg")
+    saved.run("categories", "define", "Failed to connect to <*>")
+    saved.run("categories", "split", 0, "--variable", 1, "--yes")
+    assert saved.ids(events) == [1, 2] and saved.category(2)["pattern"] == CONNECTS[1]
+
+
+@pytest.mark.parametrize(
+    "shape", ["Preparing to unpack {0} from {0}", "Checking status of the {0} pump", "Unpacking {0}я"]
+)
+def test_other_floods_are_stopped_too(saved, shape):
+    assert len(set(saved.ids([shape.format(word) for word in WORDS]))) <= 22
+
+
 def test_a_template_that_is_dropped_comes_back_from_its_pattern(saved, monkeypatch):
     monkeypatch.setattr("streamart.model.regrouping._LEAST_CACHED", 1)
     saved.answer(ROUTES, "--max-categories", 3)
@@ -183,7 +267,10 @@ def test_past_twenty_siblings_later_values_share_a_category_however_the_stream_i
     ] == whole
     assert saved.ids(shaped(lines), novel=0) == whole
     assert "Unpacking <*>" in saved.category(20)["pattern"]
-    telling = [f"Unpacking {word}" for word in ("failed", "ENOSPC", "OutOfMemoryError", "stopped", "timeout")]
+    telling = [
+        f"Unpacking {word}"
+        for word in ("failed", "ENOSPC", "OutOfMemoryError", "stopped", "timeout", "DiskPressure", "corrupt")
+    ]
     assert 20 not in saved.ids(shaped(telling))
     saved.run("categories", "split", 20, "--yes")
     assert len(set(saved.ids(shaped(lines), novel=0))) == len(lines)
@@ -195,6 +282,9 @@ def test_past_twenty_siblings_later_values_share_a_category_however_the_stream_i
         "Request failed: {} missing",
         "Job ended with reason {} today",
         "Cannot start because the {} broke",
+        "Pod evicted: the {} broke",
+        "The call returned {} today",
+        "Job exited with the {} today",
         {"event": "job", "error": "{}"},
         {"event": "job", "cause": "{}"},
         {"kind": "job", "event": "{}"},

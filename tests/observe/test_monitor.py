@@ -91,14 +91,14 @@ def test_a_huge_request_is_refused(serve):
 
 
 def test_costly_requests_run_one_at_a_time_and_do_not_pile_up():
-    turnstile, go, running = RateLimiter(), Event(), []
+    limiter, go, running = RateLimiter(), Event(), []
 
     def work():
         running.append(1)
         go.wait()
 
     with ThreadPoolExecutor(MAX_WAITING + 1) as pool:
-        replies = [pool.submit(turnstile.admit, work) for _ in range(MAX_WAITING + 1)]
+        replies = [pool.submit(limiter.admit, work) for _ in range(MAX_WAITING + 1)]
         refused, at_once = next(as_completed(replies)).result(), len(running)
         go.set()
     assert (refused.status, len(running)) == (503, MAX_WAITING)

@@ -136,9 +136,9 @@ def _edit(target: Editable, args: Namespace) -> Done:
         if not ids:
             raise SettingsError("Name the category to merge into: `streamart categories merge 7 --into 3`.")
         edit = Edit("merge", sorted(set(ids)), edit.time, into=into)
-    if reason := model.curation.refusal(edit, model.categories, model.fold_version):
+    if reason := model.refusal(edit):
         raise StreamartError(f"Cannot {args.action}: {reason}.")
-    affected = model.curation.with_merged(ids)
+    affected = model.retiring_with(ids) if args.action == "retire" else model.curation.with_merged(ids)
     if edit.into is not None:
         ask(
             model,

@@ -50,11 +50,9 @@ class Answerer:
             unmatched = np.flatnonzero((answers.category == NO_CATEGORY) & ~found.settled)
             self._placer.answer_by_claims(batch, unmatched, answers)
         self._placer.publish_merges(batch, answers)
-        answers = self._merged(answers)
         if self.follower.model.patterns.by_value:
             self._placer.split_by_value(batch, answers)
-            answers = self._merged(answers)
-        return answers
+        return self._merged(answers)
 
     def train(self, feedback: Batch, leases: Leases) -> Flags:
         """Teach the gate alone. Returns what it said of each record before it learned from it."""

@@ -1,6 +1,7 @@
 """Gives events the categories that their bits alone would not: by a claim, or by a variable's value."""
 
 import time
+from itertools import islice
 
 import numpy as np
 
@@ -31,10 +32,11 @@ class Placer:
     @property
     def _claims(self) -> Claims | None:
         model, reader, cached = self._follower.model, self._sampler.reader, self._cached
-        if reader is None or not (model.patterns.earlier or model.patterns.defined):
+        patterns = model.patterns  # but for a frozen worker, the fold itself finds what siblings share
+        if reader is None or not (patterns.earlier or patterns.defined or (self._frozen and patterns.shared)):
             return None
         if cached is None or cached.model is not model or cached.revision != model.patterns.revision:
-            self._cached = Claims(model, reader)
+            self._cached = Claims(model, self._sampler.decoder, reader)
         return self._cached
 
     def _claimed(self, batch: Batch, rows: Ints) -> list[tuple[Ints, Claim]]:
@@ -83,26 +85,37 @@ class Placer:
         if self._read_twice >= _ALL_READ_TWICE:
             rows = rows[:: len(batch) // _READ_TWICE_PER_BATCH + 1]
         self._read_twice += len(rows)
+        # An event that older rules put where it is now has not moved, whatever came in between.
+        in_place = np.zeros(len(rows), bool)
         for before in claims.as_before(batch.records.take(rows)):
             model, pairs = self._follower.model, np.stack([before, answers.category[rows]])
             ends = model.curation.resolve(pairs)
-            moved = np.unique(pairs[:, (ends[0] != ends[1]) & (pairs != NO_CATEGORY).all(axis=0)], axis=1)
+            in_place |= ends[0] == ends[1]
+            moved = np.unique(pairs[:, ~in_place & (pairs != NO_CATEGORY).all(axis=0)], axis=1)
             joined = [not model.is_part_of(now, was) for was, now in moved.T.tolist()]
             append_merges(self._follower.append, moved[:, np.array(joined, bool)], _now())
 
     def split_by_value(self, batch: Batch, answers: Answers) -> None:
-        """A part's value is in the model, so an event that is read again finds the same one."""
-        for category, split in list(self._follower.model.patterns.by_value.items()):
-            rows = np.flatnonzero((answers.category == category) & ~answers.novel).tolist()
-            assert self._sampler.reader is not None
-            variable = self._sampler.reader.variable
-            values = [
-                variable(split.pattern, split.variable, batch.records.values[row] or b"") for row in rows
-            ]
-            if rows and not self._frozen:
-                self._add_values(category, split, values, int(plausible(batch.records.timestamp[rows]).min()))
+        """Before merges are applied, so that a part keeps its events when its origin is merged.
+
+        A part's value is in the model, so an event that is read again finds the same one.
+        """
+        model, reader, matched = self._follower.model, self._sampler.reader, answers.category.copy()
+        assert reader is not None
+        free = ~answers.novel
+        for category in sorted(model.patterns.by_value, key=lambda each: -len(model.curation.chain(each))):
+            if (split := model.patterns.by_value.get(category)) is None:
+                continue
+            rows = np.flatnonzero(free & np.isin(matched, model.curation.with_merged([category])))
+            events = [batch.records.values[row] or b"" for row in rows.tolist()]
+            values = [reader.variable(split.pattern, split.variable, event) for event in events]
+            if events and not self._frozen and category not in model.curation.merged:
+                at = int(plausible(batch.records.timestamp[rows]).min())
+                self._add_values(category, split, dict(zip(values, events, strict=True)), at)
             parts = self._live_parts(category, values)
-            answers.category[rows] = [parts.get(value, category) for value in values]
+            found = np.array([parts.get(value, NO_CATEGORY) for value in values], np.int64)
+            rows, found = rows[found != NO_CATEGORY], found[found != NO_CATEGORY]
+            answers.category[rows], free[rows] = found, False
 
     def _live_parts(self, category: int, values: list[str | None]) -> dict[str | None, int]:
         model = self._follower.model
@@ -110,14 +123,19 @@ class Placer:
         known = split.parts.keys() & set(values) if split else set()
         return {value: part for value in known if split and (part := split.parts[value]) in model.categories}
 
-    def _add_values(self, category: int, split: ValueSplit, values: list[str | None], at: int) -> None:
-        live = self._live_parts(category, values)
-        wanted = [value for value in dict.fromkeys(values) if value is not None and value not in live]
-        retired = [value for value in wanted if value in split.parts]
-        wanted = (
-            retired
-            + [each for each in wanted if each not in split.parts][: max(0, split.limit - len(split.parts))]
+    def _add_values(self, category: int, split: ValueSplit, events: dict[str | None, bytes], at: int) -> None:
+        """`events` has one for each value. A value that a mask hides gets no part, where it would show."""
+        live, reader = self._live_parts(category, list(events)), self._sampler.reader
+        assert reader is not None
+        missing = [value for value in events if value is not None and value not in live]
+        new = (
+            value
+            for value in missing
+            if value not in split.parts
+            and reader.variable(split.pattern, split.variable, events[value], masked=True) == value
         )
+        wanted = [value for value in missing if value in split.parts]
+        wanted += islice(new, max(0, split.limit - len(split.parts)))
         pieces, step = split.pattern.split(WILDCARD), self._rows_per_record(0)
         before, after = (WILDCARD.join(each) for each in (pieces[: split.variable], pieces[split.variable :]))
         for start in range(0, len(wanted), step):

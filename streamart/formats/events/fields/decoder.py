@@ -96,6 +96,9 @@ class FieldsDecoder:
         pairs.sort(key=lambda pair: (pair[1] == WILDCARD, -pair[0].part, pair[0].order(), pair[1]))
         return rendering.line(dict.fromkeys((one.path.name, shown) for one, shown in pairs))
 
+    def after_masks(self, text: bytes) -> bytes:
+        return self._text.after_masks(text) if self._encoding.mask else text
+
     def pattern(self, examples: Sequence[str]) -> str:
         return rendering.common(examples, lambda texts: self._text.pattern(texts))
 

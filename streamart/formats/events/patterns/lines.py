@@ -2,24 +2,33 @@
 
 import re
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-from streamart.formats.decoder import WILDCARD, Decoder
+from streamart.formats.decoder import WILDCARD
 from streamart.formats.encoding import Encoding
 from streamart.formats.events.patterns import wording
 from streamart.formats.events.text import tokens as t
 from streamart.formats.events.text.vocabulary import traits_by_word
 from streamart.formats.patterns import Fit, Sibling
 
-MOST_SIBLINGS = 16
+if TYPE_CHECKING:
+    from streamart.formats.events.text.decoder import TextDecoder
+
+MOST_SIBLINGS = 24
 _PART = re.compile(r"<\*>|\w+(?:[-.'+]\w+)*")
 _TELLING = t.FAILURE | t.LEVEL | t.ALSO_LEVEL | t.STATE | t.GRAMMAR
-_CODE_OR_OUTCOME = re.compile(r"^[^a-z]+$|^\d|[a-z]{2}ed$|(?i:error|exception|fault|fail|warning|timeout)")
-# What follows one of these says what went wrong, or how it ended.
-_CUES = frozenset(
-    """because cause caused code due errno level outcome reason result severity signal state
-    status""".split()  # noqa: SIM905
+_CODE_OR_OUTCOME = re.compile(
+    r"^\d|[a-z][A-Z]|[a-z]_[a-z]|[a-z]{2}ed$"
+    r"|(?i:error|exception|fault|fail|warn|timeout|abort|broken|corrupt|dead|exhaust|missing|overflow|stuck|succe)"
 )
-_NAMES_A_FAILURE = frozenset(["err", "error", "exception", "failure", "fatal", "panic"])
+# All that follows one of these says what went wrong.
+_LEADS_TO_A_CAUSE = frozenset(
+    ("because", "cause", "caused", "due", "err", "error", "exception", "failure", "fatal", "panic", "reason")
+)
+# The next word does, or the next clause.
+_LEADS_TO_AN_OUTCOME = frozenset(
+    "code errno level outcome result returned returns severity signal state status".split()  # noqa: SIM905
+)
 _STARTS_A_CLAUSE = re.compile(r"[:(=;,\[]| - | with ")
 
 
@@ -39,7 +48,7 @@ class _Line:
 
 
 class LinePatterns:
-    def __init__(self, decoder: Decoder) -> None:
+    def __init__(self, decoder: "TextDecoder") -> None:
         self._decoder = decoder
 
     def read(self, value: bytes) -> _Line:
@@ -51,14 +60,17 @@ class LinePatterns:
     def words(self, pattern: str) -> list[str]:
         return wording.parse(pattern).words
 
-    def variable(self, pattern: str, number: int, value: bytes) -> str | None:
+    def variable(self, pattern: str, number: int, value: bytes, masked: bool = False) -> str | None:
+        value = self._decoder.after_masks(value) if masked else value
         return wording.variable(pattern, number, wording.as_read(value[: t.MAX_LINE_BYTES]))
 
     def stand_ins(self, example: str, encoding: Encoding) -> tuple[bytes, bytes]:
         """An example has no header, so an expression that goes by position must not be trusted on it."""
-        return example.replace(
-            WILDCARD, "12"
-        ).encode(), f"2020-01-01 00:00:00 {example.replace(WILDCARD, '345')}".encode()
+        bare, headed = (
+            example.replace(WILDCARD, "12"),
+            "2020-01-01 00:00:00 " + example.replace(WILDCARD, "345"),
+        )
+        return bare.encode(), headed.encode()
 
     def siblings(self, value: bytes, example: str) -> list[Sibling]:
         return siblings_in(example)
@@ -75,16 +87,23 @@ def siblings_in(example: str) -> list[Sibling]:
     words, traits = [part[0].lower() for part in parts], traits_by_word()
     if len(words) < 2 or example.endswith(wording.CUT):
         return []
-    found, failed_at = [], None
+    found, ended_at, outcome_follows = [], None, False
     for index, (part, word) in enumerate(zip(parts, words, strict=True)):
-        if failed_at is not None and _STARTS_A_CLAUSE.search(example, failed_at, part.start()):
+        if ended_at is not None and _STARTS_A_CLAUSE.search(example, ended_at, part.start()):
             break
-        if not is_telling(part[0]):
-            found.append(Sibling(example[: part.start()], example[part.end() :], *part.span()))
-        if word in _CUES or (word in _NAMES_A_FAILURE and index):
+        if not outcome_follows and not is_telling(part[0]) and word not in words[:index]:
+            after = example[part.end() :]
+            if word in words[index + 1 :]:
+                after = re.sub(rf"(?i)\b{re.escape(word)}\b", WILDCARD, after)
+            found.append(Sibling(example[: part.start()], after, *part.span()))
+        if word in _LEADS_TO_A_CAUSE and index:
             break
-        if failed_at is None and (traits.get(word, 0) & t.FAILURE or word in ("cannot", "not", "unable")):
-            failed_at = part.end()
+        outcome_follows = word in _LEADS_TO_AN_OUTCOME or (
+            outcome_follows and word in ("is", "was", "to", "now")
+        )
+        ends = outcome_follows or word.endswith("ed") or word in ("cannot", "not", "unable")
+        if ended_at is None and (ends or traits.get(word, 0) & t.FAILURE):
+            ended_at = part.end()
     return found[:MOST_SIBLINGS]
 
 
@@ -95,7 +114,8 @@ def is_telling(word: str) -> bool:
     stem = lower.removesuffix("ing")
     forms = {lower, stem, stem + "e", stem[:-1]} if stem != lower else {lower}
     return (
-        lower in _CUES
+        word.isupper()
+        or lower in _LEADS_TO_A_CAUSE | _LEADS_TO_AN_OUTCOME
         or any(traits.get(each, 0) & _TELLING for each in forms)
         or bool(_CODE_OR_OUTCOME.search(word))
     )

@@ -111,16 +111,21 @@ class RecordPatterns:
     def words(self, pattern: str) -> list[str]:
         return [word for _, value in _pairs(pattern) for word in wording.parse(value).words]
 
-    def variable(self, pattern: str, number: int, value: bytes) -> str | None:
+    def variable(self, pattern: str, number: int, value: bytes, masked: bool = False) -> str | None:
         for name, wanted in _pairs(pattern):
             if number <= (count := wanted.count(WILDCARD)):
-                texts = (
-                    text for path, text in _texts(msgspec.json.decode(value)) if name in (path, _MESSAGE)
-                )
-                found = (_variable(wanted, number, text) for text in texts)
-                return next(filter(None, found), None)
+                texts = self._texts_of(value, name)
+                if masked:
+                    texts = [wording.as_read(self._decoder.after_masks(text.encode())) for text in texts]
+                return next(filter(None, (_variable(wanted, number, text) for text in texts)), None)
             number -= count
         return None
+
+    def _texts_of(self, value: bytes, name: str) -> list[str]:
+        if name != _MESSAGE:
+            return [text for path, text in _texts(msgspec.json.decode(value)) if path == name]
+        values = self._decoder.shown_values(value)
+        return [wording.as_read(one.data) for one, _ in values if one.part == parts.MESSAGE]
 
     def stand_ins(self, example: str, encoding: Encoding) -> tuple[bytes, bytes]:
         shown = {name for name, _ in _pairs(example)}
@@ -171,7 +176,7 @@ def _variable_words(one: Value, shown: str, alone: bool) -> list[tuple[int, int]
 
 def _variable(pattern: str, number: int, text: str) -> str | None:
     if pattern == WILDCARD:
-        return text if 0 < len(text) <= wording.MAX_VALUE_CHARS and text.isprintable() else None
+        return wording.as_value(text)
     return wording.variable(pattern, number, text)
 
 

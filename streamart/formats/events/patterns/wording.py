@@ -14,6 +14,7 @@ CUT = "…"
 MAX_VALUE_CHARS = 100
 _WORD = re.compile(r"[^\W_]+")
 _UNREAD = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|\n[ \t].*")
+_NOT_TO_BE_SHOWN = re.compile(r"[\x00-\x1f\x7f-\x9f]|:[^:@\s]+@")
 _SOME_VARIABLE = "0"
 
 
@@ -129,4 +130,10 @@ def variable(pattern: str, number: int, text: str) -> str | None:
         value, at = text[at:start].strip(), end
     if number == 1 and not finders[0].pattern:  # the header stands before it too
         value = value.rpartition(" ")[2]
-    return value if 0 < len(value) <= MAX_VALUE_CHARS and value.isprintable() else None
+    return as_value(value)
+
+
+def as_value(text: str) -> str | None:
+    """If it can stand in a part's pattern. An address with a password in it cannot."""
+    fit_to_show = 0 < len(text) <= MAX_VALUE_CHARS and not _NOT_TO_BE_SHOWN.search(text)
+    return text if fit_to_show else None

@@ -55,6 +55,9 @@ class TextDecoder:
         line, tokens, kept = self._read(value)
         return rendering.masked(line, rendering.with_kept(line, tokens, kept))
 
+    def after_masks(self, value: bytes) -> bytes:
+        return self._user_rules.apply_to_one(value)[0]
+
     def pattern(self, examples: Sequence[str]) -> str:
         return rendering.common(examples)
 
