@@ -38,6 +38,7 @@ MAX_POLL_BYTES = MAX_POLL_ROWS * _BYTES_PER_ROW
 # and another from the brokers.
 _SPACING_SECONDS = 0.01
 _SILENT_SECONDS = 6.0
+_STALL_REPORT_SECONDS = 2.0
 _CLOSE_SECONDS = 1.0
 
 _CONSUMER = {
@@ -80,7 +81,7 @@ class KafkaLog:
         self._throttling = Throttling()
         self._paused: set[Stream] = set()
         self._polled_at, self._was_full = time.monotonic(), False
-        self._next_due = Deadline(0)
+        self._next_due = self._stall_reported = Deadline(0)
         self._closed = False
         with ExitStack() as undo:
             self._admin = undo.enter_context(Admin(connection))
@@ -149,7 +150,10 @@ class KafkaLog:
             self._next_due = Deadline(_SPACING_SECONDS)
         elif not poll.gained:
             self._raise_if_silent()
-        return replace(poll, throttled=self._throttling.take())
+        stalled = not self._stall_reported.left and any(each.lasts for each in self._reader.troubles)
+        if stalled:
+            self._stall_reported = Deadline(_STALL_REPORT_SECONDS)
+        return replace(poll, throttled=self._throttling.take(), stalled=stalled)
 
     def _take(self) -> Poll:
         group = self._group

@@ -65,6 +65,7 @@ class Poll:
     former_primaries: list[Committed] = field(default_factory=list)
     paused: frozenset[Partition] = frozenset()  # at a batch that cannot be read
     throttled: dict[Throttle, float] = field(default_factory=dict)  # seconds lost since the last poll
+    stalled: bool = False  # set on a poll every few seconds, while joining or fetching goes on failing
 
 
 class Send(NamedTuple):

@@ -196,7 +196,7 @@ def _cache(model: "Model", handles: Ints, categories: Ints) -> None:
 
 
 def trim_cache(model: "Model") -> None:
-    """After lessons, not placements: an event whose template went before its lesson would found a category."""
+    """After lessons only: an event whose template went before its lesson would found a category."""
     if evicted := model.patterns.evict(max(model.spec.max_categories, _LEAST_CACHED)):
         model.rule.drop(np.array(evicted, np.int64))
 

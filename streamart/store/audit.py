@@ -1,7 +1,7 @@
 """Verifies a worker's model against a second fold of the journal, made from Kafka alone.
 
-That fold starts from a snapshot, and only its result is ever written as the next snapshot. So no snapshot
-holds a worker's own memory, and the journal is trimmed only behind what two folds have agreed on.
+That fold starts from a snapshot, and only its result is ever written as the next snapshot. So unless all
+are lost, no snapshot holds a worker's own memory, and the journal is trimmed behind what two folds agreed on.
 """
 
 import logging
@@ -16,7 +16,7 @@ from streamart.store.checkpoints import Checkpoints
 from streamart.store.fingerprints import Fingerprints
 from streamart.store.follower import Follower
 from streamart.store.observer import StoreObserver
-from streamart.store.recovery import Store
+from streamart.store.recovery import NoSnapshot, Store
 
 # A worker that is wrong by accident stops at once. One that goes on differing must fold in another way.
 STRIKES = 3
@@ -60,7 +60,14 @@ class Audit:
         """Start to verify the model as it is now."""
         self._refold = None
         model = self._follower.model
-        if (start := self._store.load(at_most=model.position)) is None:
+        try:
+            start = self._store.load(at_most=model.position)
+        except NoSnapshot:
+            logger.warning("The snapshots are lost or damaged, so this worker writes one from its own model")
+            self._observer.failed("snapshot_read")
+            self._store.snapshots.write(model)
+            start = self._store.load(at_most=model.position)
+        if start is None:
             raise Interrupted("the journal cannot be read")
         second = Follower(self._store, start, StoreObserver())
         self._refold = _Refold(model.position, fingerprint(model), second, model.position)

@@ -26,6 +26,10 @@ class ModelLost(StreamartError):
         super().__init__(f"{cause}. {WAY_OUT}")
 
 
+class NoSnapshot(ModelLost):
+    """The journal is sound, so a worker that holds the model can mend this."""
+
+
 def read_record(journal: ModelTopic, offset: int, value: bytes) -> tuple[str, Record] | None:
     try:
         return decode_record(value)
@@ -98,7 +102,7 @@ class Store:
             return Model.begin(model_id, first)
         if self.journal.bounds()[0] > min(start, at_most or start):
             raise Interrupted("the journal was trimmed while the model was loaded")
-        raise ModelLost(f"{self.journal.name} starts at offset {start}, and no snapshot leads up to it")
+        raise NoSnapshot(f"{self.journal.name} starts at offset {start}, and no snapshot leads up to it")
 
     def _copies(self, model_id: str | None) -> Iterator[Iterator[Model]]:
         if self.checkpoints:
@@ -115,11 +119,14 @@ class Store:
         return model.position >= start
 
     def _first_record(self, start: int, end: int) -> tuple[str | None, Record | None]:
+        abandoned = set()
         try:
             for offset, value in read_through(self.journal, start, end):
                 model_id, record = read_record(self.journal, offset, value) or (None, None)
-                # A later genesis is that of a worker who lost the race to start the journal.
-                if offset == 0 or not isinstance(record, Genesis | None):
+                # A later genesis is that of a worker who lost the race, or of a restore that was cut short.
+                if offset and isinstance(record, Genesis | None):
+                    abandoned.add(model_id)
+                elif model_id not in abandoned:
                     return model_id, record
         except Trimmed as error:
             raise Interrupted("the journal was trimmed while the model was loaded") from error

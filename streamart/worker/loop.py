@@ -188,6 +188,8 @@ class BatchLoop:
             logger.info("Now reading %s", ", ".join(map(str, sorted(poll.owned))) or "no partition")
         self._observer.polled(poll.owned, poll.lag)
         self._observer.held_back(poll.paused, poll.throttled)
+        if poll.stalled:
+            self._observer.failed("interrupted")
 
     def _holds_back(self, poll: Poll, decoded: Decoded) -> bool:
         """Whether the draft waits, as its dead letters may yet prove the settings wrong."""

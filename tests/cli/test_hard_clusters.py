@@ -268,3 +268,19 @@ def test_kafka_3_6_works_and_3_0_gets_one_sentence(name, tmp_path):
     with local_cluster(version="3.0.2") as old, group_named(old.bootstrap_servers, name, tmp_path) as group:
         assert "needs Kafka 3.1 or later" in group.refusal()
         assert "needs Kafka 3.1 or later" in check(group, status=1)
+
+
+def test_a_worker_that_can_commit_nothing_is_not_ready(name, tmp_path):
+    # Later releases lower min.insync.replicas to the number of replicas.
+    with local_cluster(version="3.6.2") as old, group_named(old.bootstrap_servers, name, tmp_path) as group:
+        worker = group.worker().ready()
+        group.send([A])
+        group.assignments(1)
+        alter_topic(group.servers, f"{name}-out", {"min.insync.replicas": 2})
+        time.sleep(0.5)
+        group.send([B])
+        wait_until(lambda: worker.get("/readyz") is None, 90)
+        assert worker.get("/healthz")
+        alter_topic(group.servers, f"{name}-out", {"min.insync.replicas": 1})
+        assert group.ids(2) == [0, 1]
+        worker.ready()

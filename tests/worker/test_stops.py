@@ -12,7 +12,9 @@ from streamart.model.rebase import as_baseline
 from streamart.model.snapshot import dump_model, fingerprint, load_model
 from streamart.model.spec import Spec
 from streamart.store.audit import Diverged
-from streamart.store.recovery import ModelLost
+from streamart.store.observer import StoreObserver
+from streamart.store.recovery import ModelLost, Store
+from streamart.store.snapshots import Snapshots
 from streamart.worker.job import InitialModel, Pace
 from tests.worker.rig import TOPICS, Rig, as_events, noisy
 
@@ -191,3 +193,30 @@ def test_tombstones_do_not_count_towards_the_reject_limit_or_hide_a_wrong_format
     rig.send([None, b"user 7 logged in"] * 1500)
     with pytest.raises(SettingsError, match="--format"):
         rig.run()
+
+
+def test_a_running_worker_replaces_snapshots_that_are_lost():
+    rig = learned(rounds=5, pace=EAGER)
+    worker = rig.worker(pace=EAGER)
+    rig.drain(worker)
+    assert rig.journal.bounds()[0] > 0
+    rig.snapshots.trim(rig.snapshots.bounds()[1])
+    rig.send(as_events(noisy(100, 5, seed=9)[0]))
+    rig.drain(worker)
+    worker.log.close()
+    assert len(rig.run().categories) == len(worker.follower.model.categories)
+
+
+def test_a_restore_that_was_cut_short_never_takes_the_model_s_place(monkeypatch):
+    rig, other = learned(), learned()
+    store = Store(rig.journal, Snapshots(rig.snapshots, StoreObserver()))
+    store.snapshots.write(rig.model)
+    end = rig.journal.bounds()[1]
+    with monkeypatch.context() as cut:
+        cut.setattr(rig.journal, "trim", lambda offset: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            store.replace("ab" * 16, rig.model.numbering, other.model)
+    rig.send(as_events(noisy(100, 5, seed=9)[0]))
+    store.snapshots.write(rig.run())
+    rig.journal.trim(end)
+    assert store.load().id == rig.model.id

@@ -66,7 +66,7 @@ def _replace(settings: Settings, model: Model | None, agreed: bool) -> None:
 
         require_stopped(admin, group)
         events = _events(settings, current, model, recorded, numbering)
-        _clear_the_way(admin, topics, keep_records=model is not None)
+        _clear_the_way(admin, topics, keep_records=model is not None, has_model=current is not None)
         admin.prepare_model_topics(topics)
         with group_store(settings) as store:
             if model:
@@ -102,11 +102,13 @@ def _events(
     return succession(current, model, numbering, max(out, default=0 if current else None), now())
 
 
-def _clear_the_way(admin: Admin, topics: Topics, keep_records: bool) -> None:
-    """A restore needs new topics only in place of unsafe ones. A new model must start at offset 0."""
+def _clear_the_way(admin: Admin, topics: Topics, keep_records: bool, has_model: bool) -> None:
+    """A restore needs new topics only in place of those past mending. A new model must start at offset 0."""
 
     def in_the_way(name: str) -> bool:
-        if admin.model_topic_faults(name):
+        if faults := admin.model_topic_faults(name):
+            if keep_records and has_model and admin.info(name).partitions == 1:
+                raise StreamartError(f"Nothing was changed. {faults}")
             return True
         return not keep_records and any(end for _, end in admin.partition_bounds(name).values())
 

@@ -8,6 +8,7 @@ from streamart.cli.group import readable_model, require_stopped
 from streamart.cli.settings import Settings
 from streamart.cli.terminal import complain, confirm, counted
 from streamart.kafka.admin.admin import Admin
+from streamart.kafka.client.failures import Unauthorized
 from streamart.kafka.dry_run import unreadable_at
 from streamart.log.interface import Committed
 from streamart.model.fold import Model
@@ -17,12 +18,13 @@ from streamart.worker.ownership import belongs_to_old_topic
 
 
 def run(settings: Settings, args: Namespace) -> int:
-    group, repairs, waiting = settings.group_id, {}, {}
+    group, repairs = settings.group_id, {}
     with Admin(settings.connection) as admin:
         require_stopped(admin, group)
         offsets, model = admin.group_offsets(group), readable_model(settings)
         topics = {topic for topic, *_ in (*offsets, *(model.progress if model else ()))}
         for topic, topic_id in sorted(admin.topic_ids(topics).items()):
+            waiting = {}
             for number, (first, end) in sorted(admin.partition_bounds(topic).items()):
                 partition = Partition(topic, number, topic_id)
                 committed = offsets.get((topic, number), Committed(first, ""))
@@ -31,7 +33,12 @@ def run(settings: Settings, args: Namespace) -> int:
                     complain(f"  {partition} goes on at offset {repair[0].offset}, as {why}")
                 elif committed.offset < end:
                     waiting[partition] = committed, end
-        repairs |= _skips(settings, waiting)
+            try:
+                repairs |= _skips(settings, waiting)
+            except Unauthorized:  # such as a former input
+                complain(
+                    f"  Topic {topic} is not searched for unreadable batches, as this user may not read it."
+                )
         if repairs:
             confirm(
                 f"{counted(len(repairs), 'offset')} of group {group} will be set. The model stays.", args.yes

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from threading import Thread
 
 _QUIET_SECONDS, _REPEAT_SECONDS = 5, 30
+# Longer than an election, or the wait for a dead worker's transaction to be aborted.
+_LASTING_SECONDS = 20
 logger = logging.getLogger(__name__)
 
 
@@ -29,15 +31,21 @@ class Trouble:
 
     def __init__(self) -> None:
         self._quiet: Deadline | None = None
+        self._passing: Deadline | None = None
+
+    @property
+    def lasts(self) -> bool:
+        return (passing := self._passing) is not None and not passing.left
 
     def note(self, message: str) -> None:
+        self._passing = self._passing or Deadline(_LASTING_SECONDS)
         self._quiet = self._quiet or Deadline(_QUIET_SECONDS)
         if not self._quiet.left:
             logger.warning("Still trying: %s", message)
             self._quiet = Deadline(_REPEAT_SECONDS)
 
     def end(self) -> None:
-        self._quiet = None
+        self._quiet = self._passing = None
 
 
 def attempt_all(seconds: float, *actions: Callable[[], object]) -> None:

@@ -222,7 +222,7 @@ class Writer:
         _send_without_slicing(producer._sender._client._manager)
 
     def init_transactions(self, timeout: float) -> None:
-        hint = "; a new cluster needs as many brokers as its transaction.state.log.replication.factor"
+        hint = "; Kafka's own topic __transaction_state may lack brokers for its replicas or in-sync replicas"
         self._wait(self._transactions.initialize_transactions(), timeout, hint)
 
     def begin(self, partitions: Iterable[TopicPartition]) -> None:

@@ -11,7 +11,7 @@ from streamart.log.interface import Throttle
 _WORDS: dict[Throttle, str] = {
     "read_quota": "the brokers' quota for reading (consumer_byte_rate) holds this worker back",
     "write_quota": "the brokers' quota for writing (producer_byte_rate) holds this worker back",
-    "slow_link": "the link to the brokers is slow, so this worker moves less at a time",
+    "slow_link": "the brokers or the link to them are slow, so this worker moves less at a time",
 }
 _REPEAT_SECONDS = 60
 logger = logging.getLogger(__name__)

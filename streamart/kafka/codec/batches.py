@@ -53,6 +53,14 @@ class RecordBatches:
         return int(self.table[-1, STOP] - self.table[0, START]) if len(self.table) else 0
 
 
+def _after_first(table: Ints) -> int | None:
+    """The first batch's own word on where it ends may be what is damaged, so it needs a witness."""
+    first = table[0]
+    if len(table) > 1:
+        return int(table[1, BASE])
+    return int(first[NEXT]) if first[NEXT] - first[BASE] == first[COUNT] else None
+
+
 def scan(fetched: bytes, position: int, aborted: Sequence[tuple[int, int]] | None) -> RecordBatches | None:
     """The whole batches before the first bad one, which is refused once it comes first.
 
@@ -69,7 +77,7 @@ def scan(fetched: bytes, position: int, aborted: Sequence[tuple[int, int]] | Non
         if too_large or crc32c(view[start - HEADER_BYTES + _CHECKED_FROM : stop]) != crc:
             if row == 0:
                 reason = TOO_LARGE if too_large else "fails its checksum"
-                raise UnreadableBatch(reason, position, int(table[0, NEXT]))
+                raise UnreadableBatch(reason, position, _after_first(table))
             table = table[:row]
             break
     if not len(table):

@@ -84,7 +84,7 @@ class Group:
         self._wake.set()
 
     def _serve(self) -> None:
-        trouble = Trouble()
+        self._reader.troubles.append(trouble := Trouble())
         while not self._closed:
             self._wake.clear()
             try:

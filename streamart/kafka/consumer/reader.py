@@ -64,6 +64,7 @@ class Reader:
         self._lanes: list[Lane] = []
         self._fetching: set[int] = set()
         self._leaderless = Trouble()
+        self.troubles = [self._leaderless]
         self._held = 0
         self._taken_at = -math.inf
         self._waiting = self._closed = False
@@ -170,7 +171,7 @@ class Reader:
         }
 
     def _serve(self, lane: Lane) -> None:
-        trouble = Trouble()
+        self.troubles.append(trouble := Trouble())
         try:
             while not self._closed:
                 try:

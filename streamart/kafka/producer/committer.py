@@ -76,11 +76,15 @@ class Committer:
     ) -> Future[None]:
         """`member` gives the identity to commit under, or raises. `failed` runs before the future ends."""
 
+        def write(writer: Writer) -> None:
+            with self._watching(writer) if transaction.sends else nullcontext():
+                self._write(writer, transaction, member)
+
         def job() -> None:
             try:
                 member()
                 self._wait_out_quota()
-                self._with_writer(lambda writer: self._write(writer, transaction, member))
+                self._with_writer(write)
             except Exception:
                 failed()
                 raise
@@ -168,10 +172,7 @@ class Committer:
             TopicPartition(*partition[:2]): OffsetAndMetadata(int(offset), metadata, -1)
             for partition, (offset, metadata) in transaction.offsets.items()
         }
-        with (
-            translated("writing results", "Write"),
-            self._watching(writer) if transaction.sends else nullcontext(),
-        ):
+        with translated("writing results", "Write"):
             self._produce(writer, transaction, deadline)
         with translated("committing", "Read"):
             try:
@@ -184,16 +185,16 @@ class Committer:
 
     @contextmanager
     def _watching(self, writer: Writer) -> Iterator[None]:
-        """Learns from how the writing went what the next transaction must do otherwise."""
+        """Learns from how a transaction went what the next must do otherwise."""
         usual = Deadline(TRANSACTION_TIMEOUT_MS / 2000)
         try:
             yield
             self._timeouts = 0
-        except errors.KafkaTimeoutError:
-            self._timeouts += 1
-            raise
-        except errors.InvalidTimestampError:
-            self._destinations.refresh()
+        except Interrupted as error:
+            if isinstance(error.__cause__, errors.KafkaTimeoutError):
+                self._timeouts += 1
+            elif isinstance(error.__cause__, errors.InvalidTimestampError):
+                self._destinations.refresh()
             raise
         finally:
             if seconds := writer.throttled_for():

@@ -91,6 +91,9 @@ class Metrics(Observer):
 
     def alive(self) -> None:
         self.last_step, self._last_step_time = time.monotonic(), time.time()
+        # Only a step that ends can end a run of failures: one commit may hang for longer than the gap.
+        if self.last_step - self._interrupted_at > _FAILURE_GAP_SECONDS:
+            self._interruptions = 0
 
     def polled(self, owned: frozenset[Partition], lag: dict[Partition, int]) -> None:
         self.owned, self.lag = owned, dict(lag)
@@ -138,15 +141,12 @@ class Metrics(Observer):
     def failed(self, kind: str) -> None:
         self._errors.labels(kind).inc()
         if kind == "interrupted":
-            self._interruptions = 1 + self._recent_interruptions()
+            self._interruptions += 1
             self._interrupted_at = time.monotonic()
 
     def failing(self) -> int:
         """How many calls to Kafka have failed since the last commit, if that is a run which goes on."""
-        return count if (count := self._recent_interruptions()) >= _FAILURES_IN_A_ROW else 0
-
-    def _recent_interruptions(self) -> int:
-        return self._interruptions if time.monotonic() - self._interrupted_at < _FAILURE_GAP_SECONDS else 0
+        return self._interruptions if self._interruptions >= _FAILURES_IN_A_ROW else 0
 
     def collect(self) -> Iterator[Metric]:
         yield gauge("build_info", "The release, and the worker's group.", (self._build, 1))

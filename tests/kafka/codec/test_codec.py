@@ -115,6 +115,15 @@ def test_a_bad_checksum_is_refused_only_after_the_batches_before_it():
         scan(bad, 1, ())
 
 
+def test_a_damaged_last_offset_is_not_believed():
+    bad = bytearray(batch([plain(1), plain(2)]))
+    bad[24] = 1
+    for fetched, following in ((bad, None), (bad + batch([plain(3)]), 3)):
+        with pytest.raises(UnreadableBatch) as refusal:
+            scan(bytes(fetched), 1, ())
+        assert refusal.value.next_offset == following
+
+
 def test_the_old_message_format_is_refused_by_name():
     builder = LegacyRecordBatchBuilder(1, 0, 1000)
     builder.append(0, 0, None, b"old")
