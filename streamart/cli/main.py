@@ -19,7 +19,7 @@ def _spare_the_input(given: dict[str, Any]) -> None:
 
 
 def main(argv: list[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+    if isinstance(sys.stdout, io.TextIOWrapper):
         # On Windows a redirected output has a legacy code page, which lacks most of what events may hold.
         sys.stdout.reconfigure(errors="backslashreplace")
     parser = build_parser()

@@ -173,7 +173,7 @@ def test_a_slow_link_with_a_backlog_commits_and_says_so(group):
         worker = group.worker(servers=proxy.servers).ready()
         assert [each["offset"] for each in group.assignments(9000)] == list(range(9000))
         assert worker.metric("streamart_throttled_seconds_total", cause="slow_link") > 5
-        assert "Throttled: the link" in worker.text() and "Trying again" not in worker.text()
+        assert "the link to them are slow" in worker.text() and "Trying again" not in worker.text()
 
 
 def test_a_record_that_takes_longer_than_a_transaction_gets_through(group):
