@@ -52,7 +52,7 @@ def test_a_bad_expression_is_a_settings_error(settings, complaint):
 
 def test_expressions_see_only_the_start_of_a_huge_line():
     selection = UserRules(Encoding(format="text", mask=(r"\w+@\w+", "a", r"\*")))
-    assert len(selection.apply_to_one(b"a" * 2**20)) == MAX_MATCHED_BYTES
+    assert len(selection.apply_to_one(b"a" * 2**20)[0]) == MAX_MATCHED_BYTES
     assert selection.apply(spans([b"a" * 2**20]))[0].length.tolist() == [MAX_MATCHED_BYTES]
 
 
@@ -71,9 +71,9 @@ def test_the_results_are_those_of_the_re_module():
         return text.encode(errors="surrogateescape")
 
     rules = UserRules(Encoding(format="text", line_pattern=line_pattern, mask=masks))
-    results, rejected = rules.apply(spans(lines))
+    results, _, rejected = rules.apply(spans(lines))
     assert ([results[row] for row in range(len(lines))], rejected) == (list(map(reference, lines)), {})
-    assert list(map(rules.apply_to_one, lines[:50])) == list(map(reference, lines[:50]))
+    assert [rules.apply_to_one(line)[0] for line in lines[:50]] == list(map(reference, lines[:50]))
 
 
 @pytest.mark.parametrize("format", ["text", "json"])
@@ -106,7 +106,7 @@ def test_the_library_raises_on_any_thread():
 
 def test_a_run_of_such_records_spares_the_ordinary_ones_between():
     lines = [line for number in range(60) for line in (f"{number} {SENTENCE}", f"{number} name is Ada")]
-    results, rejected = UserRules(Encoding(format="text", mask=(GREEDY,))).apply(spans(lines))
+    results, _, rejected = UserRules(Encoding(format="text", mask=(GREEDY,))).apply(spans(lines))
     assert (list(rejected), results[119]) == (list(range(0, 120, 2)), b"59 name <*>")
 
 
@@ -126,10 +126,10 @@ def test_being_frozen_rejects_nothing():
         time.sleep(1.5)
         was_at_work = not done.done()
         process.send_signal(signal.SIGCONT)
-    assert (was_at_work, done.result()[1]) == (True, {})
+    assert (was_at_work, done.result()[2]) == (True, {})
 
 
 def test_a_matcher_that_was_killed_is_replaced():
     rules = UserRules(Encoding(format="text", mask=("b",)))
     matcher_process(rules).kill()
-    assert rules.apply_to_one(b"abc") == b"a<*>c"
+    assert rules.apply_to_one(b"abc") == (b"a<*>c", [])
