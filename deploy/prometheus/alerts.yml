@@ -86,7 +86,7 @@ groups:
       - alert: StreamartStuck
         expr: |
           max by (job, group, topic, partition) (
-            streamart_paused_partition * on (job, instance) group_left (group) instance:streamart_group:info)
+            streamart_paused_partition * on (job, instance) group_left (group) instance:streamart_group:info) > 0
         for: 1m
         labels: {severity: critical, reason: unreadable_batch}
         annotations:
