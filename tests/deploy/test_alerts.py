@@ -41,6 +41,7 @@ def worker(series=None, instance="w1", group="g"):
         EVENTS: counter(6000),
         DEAD: counter(0),
         LAG: steady(50),
+        'paused_partition{topic="events",partition="0"}': steady(0),
         INTERRUPTED: counter(0),
         NEW: counter(0),
         "categories": steady(100),
