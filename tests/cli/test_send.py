@@ -107,6 +107,7 @@ def numbered(start):
     return Records.of(Spans.of([b"%d" % number for number in range(start, start + 1000)]))
 
 
+@pytest.mark.slow
 def test_a_restart_loses_and_doubles_nothing_and_a_dead_broker_is_an_error(name):
     with local_cluster() as cluster:
         servers = cluster.bootstrap_servers

@@ -42,7 +42,7 @@ def check(history, drained=True):
         set(history.assignments) | set(history.dead_letters) <= set(history.inputs), "output from nowhere"
     )
     answered = [_one_output_each(history, partition, drained) for partition in history.inputs]
-    value, kind, category, novel = np.concatenate(answered).T
+    value, kind, category, novel = np.concatenate([table([], 4), *answered]).T
     has_category = category != NONE
     _novel_once(history, category[has_category], novel[has_category], drained)
     _stable_ids(history, value[has_category], kind[has_category], category[has_category])

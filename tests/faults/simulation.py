@@ -367,7 +367,7 @@ def simulate(seed, kind=World):
         try:
             world.run()
         except Exception as error:
-            error.add_note(f"Replay it with: python -m {kind.__module__} --replay {seed}")
+            error.add_note(f"To see it again, pass --replay {seed}")
             raise
     return world
 

@@ -48,6 +48,7 @@ GUARDS = {
 
 
 @pytest.mark.parametrize("guard", GUARDS)
+@pytest.mark.slow
 def test_the_checker_fails_without(guard, monkeypatch):
     for target, name, replacement in GUARDS[guard]:
         monkeypatch.setattr(target, name, replacement)
@@ -63,6 +64,7 @@ def test_the_promises_hold_through_migrations_definitions_and_splits():
 
 
 @pytest.mark.parametrize("guard", ["place", "publish_merges"])
+@pytest.mark.slow
 def test_ids_move_unannounced_without(guard, monkeypatch):
     monkeypatch.setattr(Placer, guard, do_nothing)
     with pytest.raises(Broken):

@@ -39,6 +39,7 @@ def test_the_late_answer_to_an_offset_fetch_is_not_taken_for_a_newer_one(setup, 
         assert coordinator.committed([partition], 10)[partition].offset == 2
 
 
+@pytest.mark.slow
 def test_batches_of_many_tls_records_pass_both_ways(tmp_path, name):
     values = [random.Random(seed).randbytes(seed * 9973) for seed in range(60)]
     with secured_cluster(tmp_path) as secured, closing(Setup(secured.open_servers, name)) as setup:
