@@ -1,6 +1,5 @@
 """A model that a command may change: a group's, or one in a file."""
 
-import time
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -15,6 +14,7 @@ from streamart.cli.terminal import complain, confirm, counted
 from streamart.errors import StreamartError
 from streamart.formats.registry import decoder_for
 from streamart.inspection.catalog import Entry, entries
+from streamart.log.clock import now_ms
 from streamart.migration.plan import Plan, is_outdated
 from streamart.model.answers import Refused
 from streamart.model.fold import Model, Outcome
@@ -45,7 +45,7 @@ class _File:
 
     def migrate(self, plan: Plan) -> None:
         self.migrated = True
-        plan.carry_out(self.append, now())
+        plan.carry_out(self.append, now_ms())
 
 
 @contextmanager
@@ -101,7 +101,3 @@ def ask(model: Model, consequence: str, ids: list[int], args: Namespace) -> None
 def apply(target: Editable, record: Record, action: str) -> None:
     if isinstance(outcome := target.append(record), Refused):
         raise StreamartError(f"Cannot {action}: {outcome.reason}.")
-
-
-def now() -> int:
-    return int(time.time() * 1000)

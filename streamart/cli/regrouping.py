@@ -14,7 +14,6 @@ from streamart.cli.editing import (
     ask,
     described,
     find,
-    now,
     require_current,
 )
 from streamart.cli.settings import Settings
@@ -27,6 +26,7 @@ from streamart.formats.patterns import PatternReader
 from streamart.formats.registry import decoder_for, reader_for
 from streamart.inspection.explanation import explain
 from streamart.inspection.suggestions import Fitting
+from streamart.log.clock import now_ms
 from streamart.migration.plan import MIGRATING, append_merges, is_outdated, plan
 from streamart.model.curation import Curation, name_problem
 from streamart.model.fold import Model
@@ -55,16 +55,16 @@ def define(target: Editable, args: Namespace) -> int:
             f"Put {WILDCARD} there, or use `categories split --variable` or `model migrate --keep`."
         )
     if pattern in model.patterns.defined:
-        members = sorted({*members, model.curation.chain(model.patterns.defined[pattern].category)[-1]})
+        members = sorted({*members, model.curation.answers_as(model.patterns.defined[pattern].category)})
     broader = (
         each.category for text, each in model.patterns.defined.items() if reader.shown_as(pattern).fits(text)
     )
-    refined = sorted({model.curation.chain(each)[-1] for each in broader}.difference(members))
+    refined = sorted({model.curation.answers_as(each) for each in broader}.difference(members))
     if not members and (holder := _holder(model, reader, pattern)) not in (None, *refined):
         raise StreamartError(f"Such events belong to category {holder}: name that, or split it first.")
     if args.name:
         holder = model.curation.named(args.name)
-        taken = holder is not None and model.curation.chain(holder)[-1] not in members
+        taken = holder is not None and model.curation.answers_as(holder) not in members
         if taken:
             raise StreamartError(f"Cannot define: category {holder} already has that name.")
         if reason := name_problem(args.name, model.fold_version):
@@ -74,22 +74,22 @@ def define(target: Editable, args: Namespace) -> int:
         ask(model, f"fit, and will answer as {kept}; `unmerge` undoes that.", members, args)
     next_id = model.rule.next_id
     _merge_all(target, members)  # first, so that no id moves unannounced if this is cut short
-    apply(target, Definition(pattern, kept, now(), refined), "define")
+    apply(target, Definition(pattern, kept, now_ms(), refined), "define")
     model = target.model
     category = model.patterns.defined[pattern].category
     founded_meanwhile = model.categories.ids[model.categories.ids >= next_id]
     _merge_all(target, [category, *Fitting(model, reader, founded_meanwhile).find(pattern)])
-    category = model.curation.chain(category)[-1]
+    category = model.curation.answers_as(category)
     if args.name and (holder := model.curation.named(args.name)) != category:
         if holder is not None:
-            apply(target, Edit("name", [holder], now()), "name")
-        apply(target, Edit("name", [category], now(), name=args.name), "name")
+            apply(target, Edit("name", [holder], now_ms()), "name")
+        apply(target, Edit("name", [category], now_ms(), name=args.name), "name")
     return category
 
 
 def _merge_all(target: Editable, categories: list[int]) -> None:
     append_merges(
-        target.append, np.array([categories[1:], categories[:1] * (len(categories) - 1)], np.int64), now()
+        target.append, np.array([categories[1:], categories[:1] * (len(categories) - 1)], np.int64), now_ms()
     )
 
 
@@ -110,7 +110,7 @@ def split(target: Editable, args: Namespace) -> int:
     model = target.model
     _reader(model, "split")
     [entry] = described(model, [find(model, args.category)])
-    record = Split(entry.id, now())
+    record = Split(entry.id, now_ms())
     if args.variable:
         before = model.patterns.by_value.get(entry.id)
         pattern = before.pattern if before else entry.pattern
@@ -192,7 +192,7 @@ def _show_merges(model: Model, pairs: Ints) -> None:
     for pair in pairs.T.tolist():
         trial.join(*pair)
     for category in trial.merged:
-        groups[trial.chain(category)[-1]].append(category)
+        groups[trial.answers_as(category)].append(category)
     for into, others in sorted(groups.items(), key=lambda group: -len(group[1]))[:SHOWN_BEFORE_ASKING]:
         for entry in described(model, [into, *sorted(others)[:SHOWN_BEFORE_ASKING]]):
             fate = "stays" if entry.id == into else f"into {into}"

@@ -69,7 +69,9 @@ def explain(model: Model, decoder: Decoder, value: bytes) -> Explanation:
     if chosen != NO_CATEGORY:
         nearest = templates[ids == chosen] if chosen in ids else model.rule.templates(found.category)
         winner = compared(chosen, int(found.match[0]), nearest[0])
-    others = np.flatnonzero((model.curation.resolve(ids) != model.curation.chain(chosen)[-1]) & (matches > 0))
+    others = np.flatnonzero(
+        (model.curation.resolve(ids) != model.curation.answers_as(chosen)) & (matches > 0)
+    )
     runner_up = next((compared(int(ids[row]), int(matches[row]), templates[row]) for row in others), None)
     category, placed = _placed(model, decoder, value, chosen, bool(bits.any()))
     return Explanation(
@@ -96,13 +98,13 @@ def _placed(
             matched, why = claim.category, "a pattern, or the rules from before a migration, put it there"
     if matched == NO_CATEGORY:
         return None, None
-    category = model.curation.chain(matched)[-1]
+    category = model.curation.answers_as(matched)
     for origin in model.curation.chain(matched):
         if not (reader and (split := model.patterns.by_value.get(origin))):
             continue
         part = split.parts.get(reader.variable(split.pattern, split.variable, value) or "")
         if part is not None and part in model.categories:
-            category = model.curation.chain(part)[-1]
+            category = model.curation.answers_as(part)
             why = f"category {origin} is split by variable {split.variable}"
             break
     return category, why and f"It gets category {category}, as {why}."
@@ -126,7 +128,7 @@ def _compare(
         by_chance = len(feature.bits) == 1 and model.spec.description.hashed and feature.text not in known
         return in_template.issuperset(feature.bits) and not (by_chance and bool(known))
 
-    own, shown = entries(model, decoder, np.array([category, model.curation.chain(category)[-1]]))
+    own, shown = entries(model, decoder, np.array([category, model.curation.answers_as(category)]))
     return Comparison(
         category=shown.id,
         name=shown.name,

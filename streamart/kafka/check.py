@@ -1,6 +1,5 @@
 """Tries all that a worker will need of a cluster, and changes nothing."""
 
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Literal, NamedTuple
@@ -20,6 +19,7 @@ from streamart.kafka.client.failures import NEEDED_VERSION
 from streamart.kafka.client.probe import advertised, probe
 from streamart.kafka.dry_run import SAMPLE_RECORDS, dry_start, sample, unreadable_at
 from streamart.kafka.producer.timestamps import HEADER, TimeWindow
+from streamart.log.clock import now_ms
 from streamart.log.interface import Committed
 from streamart.records.columns import NULL, Records
 from streamart.records.partition import Partition
@@ -212,7 +212,7 @@ class _Checks:
             )
 
     def _with_timestamps(self, text: str, records: Records) -> str:
-        now = time.time_ns() // 10**6
+        now = now_ms()
         for name, window in self._windows.items():
             if window.fit(records, now) is not records:
                 return _Note(

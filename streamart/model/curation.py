@@ -56,10 +56,13 @@ class Curation(msgspec.Struct, dict=True):
             chain.append(self.merged[chain[-1]])
         return chain
 
+    def answers_as(self, category: int) -> int:
+        return self.chain(category)[-1]
+
     @cached_property
     def merge_table(self) -> Ints:
         """The merged categories in order, and below them the ids that they answer with."""
-        pairs = [(source, self.chain(source)[-1]) for source in sorted(self.merged)]
+        pairs = [(source, self.answers_as(source)) for source in sorted(self.merged)]
         return np.array(pairs, np.int64).reshape(-1, 2).T.copy()
 
     def survivor(self, first: int, second: int) -> int:
@@ -68,7 +71,7 @@ class Curation(msgspec.Struct, dict=True):
 
     def join(self, first: int, second: int) -> tuple[int, int] | None:
         """Returns the one that is merged and the one that stays, unless they were one already."""
-        one, other = self.chain(first)[-1], self.chain(second)[-1]
+        one, other = self.answers_as(first), self.answers_as(second)
         if one == other:
             return None
         into = self.survivor(one, other)
@@ -91,7 +94,7 @@ class Curation(msgspec.Struct, dict=True):
 
     def protected(self) -> list[int]:
         """What may not retire on its own account: a merged category goes only with its target."""
-        return [*self.merged, *(self.chain(category)[-1] for category in self.pinned)]
+        return [*self.merged, *(self.answers_as(category) for category in self.pinned)]
 
     def refusal(self, edit: Edit, live: Categories, fold_version: int) -> str | None:
         """Why the edit cannot be made, if so."""

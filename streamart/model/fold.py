@@ -130,9 +130,9 @@ class Model:
 
     def is_part_of(self, category: int, whole: int) -> bool:
         """Whether it comes from a split of `whole`, or of something merged with that."""
-        end = self.curation.chain(whole)[-1]
+        end = self.curation.answers_as(whole)
         while category in self.patterns.origins:
-            if self.curation.chain(category := self.patterns.origins[category])[-1] == end:
+            if self.curation.answers_as(category := self.patterns.origins[category]) == end:
                 return True
         return False
 
@@ -265,7 +265,7 @@ class Model:
     def _claimants(self) -> list[int]:
         """A definition is a person's work, and a category that is split by value only seems idle."""
         claimants = [*self.patterns.by_value, *(each.category for each in self.patterns.defined.values())]
-        return [self.curation.chain(category)[-1] for category in claimants]
+        return [self.curation.answers_as(category) for category in claimants]
 
     def _retire(self, categories: list[int], time: int) -> None:
         categories = self.retiring_with(categories)
@@ -320,7 +320,7 @@ class Model:
 
         hit = sorted(set(self.curation.resolve(learned.category).tolist()))
         holder = self.curation.named(seed.name)
-        target = hit[0] if holder is None else self.curation.chain(holder)[-1]
+        target = hit[0] if holder is None else self.curation.answers_as(holder)
         others = [category for category in hit if category != target]
         self._edit(position, Edit("merge", others, seed.time, into=target))
         self._edit(position, Edit("name", [target], seed.time, name=seed.name))

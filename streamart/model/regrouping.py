@@ -129,7 +129,7 @@ def place(model: "Model", position: int, record: Placements) -> Refused | None:
     learned = model.rule.learn(bits[rows], np.zeros(len(rows), bool))
     for row, part in zip(rows[learned.novel].tolist(), learned.category[learned.novel].tolist(), strict=True):
         _enter(model, position, part, record.time, record.examples[row])
-        _note_part(model, part, model.curation.chain(record.categories[row])[-1], record.time)
+        _note_part(model, part, model.curation.answers_as(record.categories[row]), record.time)
     return None
 
 

@@ -4,6 +4,7 @@ import time
 from threading import Lock
 
 from streamart.errors import Interrupted, NewerFormatError
+from streamart.log.clock import now_ms
 from streamart.log.interface import Trimmed
 from streamart.migration.plan import Plan
 from streamart.model.answers import Refused
@@ -60,7 +61,7 @@ class Follower:
 
     def migrate(self, plan: Plan) -> None:
         self._store.snapshots.put_aside(PREVIOUS_MODEL, dump_model(self.model))
-        plan.carry_out(self.append, time.time_ns() // 10**6)
+        plan.carry_out(self.append, now_ms())
 
     def _fold(self, offset: int, value: bytes) -> Outcome:
         began = time.perf_counter()

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from streamart.errors import DamagedError, Interrupted
+from streamart.log.clock import now_ms
 from streamart.log.interface import ModelTopic, Trimmed
 from streamart.model.fold import Model
 from streamart.model.snapshot import dump_model, load_model
@@ -76,7 +77,7 @@ class Snapshots:
         return len(data)
 
     def put_aside(self, what: str, data: bytes) -> None:
-        self._write(what, time.time_ns() // 10**6, data)
+        self._write(what, now_ms(), data)
 
     def aside(self, what: str) -> bytes | None:
         latest = _latest_whole(self._all(), what)

@@ -6,7 +6,6 @@ a change of owners, an idle poll, and the next commit.
 """
 
 import logging
-import time
 from collections import Counter
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ import numpy as np
 from streamart.engine.arrays import NO_LABEL
 from streamart.errors import Interrupted, SettingsError
 from streamart.formats.registry import decoder_for
+from streamart.log.clock import now_ms
 from streamart.log.interface import Log, Poll, Send, Transaction
 from streamart.model.journal import Tally
 from streamart.records.partition import Partition
@@ -218,6 +218,6 @@ class BatchLoop:
             return published
         model = self._follower.model
         events = model.outbox.after(published, CATEGORY_EVENTS_PER_COMMIT)
-        draft.sends.append(self._outputs.category_events(events, model, int(time.time() * 1000)))
+        draft.sends.append(self._outputs.category_events(events, model, now_ms()))
         draft.offsets.setdefault(partition, self._ownership.lease(partition).committed)
         return published + len(events)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from streamart.cli.editing import Editable, apply, ask, described, find, now, opened, require_current
+from streamart.cli.editing import Editable, apply, ask, described, find, opened, require_current
 from streamart.cli.listing import print_categories, print_suggestions, state_of, when
 from streamart.cli.reading import Source, accepted_batches
 from streamart.cli.regrouping import define, split
@@ -20,6 +20,7 @@ from streamart.formats.registry import decoder_for
 from streamart.inspection import suggestions
 from streamart.inspection.catalog import Entry, by_count
 from streamart.inspection.health import health_notices
+from streamart.log.clock import now_ms
 from streamart.model.fold import Model
 from streamart.model.journal import Edit, Seed
 from streamart.output.printable import printable
@@ -128,7 +129,7 @@ def _inert(cell: str) -> str:
 def _edit(target: Editable, args: Namespace) -> Done:
     model = target.model
     ids = [find(model, each) for each in ([args.category] if args.action == "name" else args.categories)]
-    edit = Edit(args.action, sorted(set(ids)), now())
+    edit = Edit(args.action, sorted(set(ids)), now_ms())
     if args.action == "name":
         edit = msgspec.structs.replace(edit, name=args.name or None)
     elif args.action == "merge":
@@ -142,7 +143,7 @@ def _edit(target: Editable, args: Namespace) -> Done:
     if edit.into is not None:
         ask(
             model,
-            f"will answer as {model.curation.chain(edit.into)[-1]}; `unmerge` undoes it.",
+            f"will answer as {model.curation.answers_as(edit.into)}; `unmerge` undoes it.",
             affected,
             args,
         )
@@ -178,5 +179,5 @@ def _seed(target: Editable, settings: Settings, args: Namespace) -> Entry:
         each for each in hit if each in model.categories and each != model.curation.named(args.name)
     ):
         ask(model, f"will become {args.name}, as the examples fall there.", existing, args)
-    apply(target, Seed(args.name, joined.tobytes(), examples, now()), "seed")
+    apply(target, Seed(args.name, joined.tobytes(), examples, now_ms()), "seed")
     return described(target.model, [find(target.model, args.name)])[0]

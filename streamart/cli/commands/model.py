@@ -4,7 +4,7 @@ import uuid
 from argparse import Namespace
 from contextlib import suppress
 
-from streamart.cli.editing import now, opened
+from streamart.cli.editing import opened
 from streamart.cli.group import group_model, group_store, readable_model, require_stopped
 from streamart.cli.regrouping import migrate
 from streamart.cli.saved import read_model, with_room, write_model
@@ -13,6 +13,7 @@ from streamart.cli.terminal import confirm, counted
 from streamart.errors import StreamartError
 from streamart.kafka.admin.admin import Admin
 from streamart.kafka.admin.layout import model_blueprints
+from streamart.log.clock import now_ms
 from streamart.log.interface import Committed
 from streamart.log.topics import Topics
 from streamart.migration.succession import arrivals, succession
@@ -96,10 +97,10 @@ def _events(
         with suppress(StreamartError), group_store(settings) as store:
             # After a reset that no worker has followed yet, the group has no category left.
             if store.journal.bounds()[1] == 0 and (farewell := store.farewell()):
-                return farewell + arrivals(model, numbering, now())
+                return farewell + arrivals(model, numbering, now_ms())
     source = current or model
     out = [each.published for each in recorded if source and each.model == source.id]
-    return succession(current, model, numbering, max(out, default=0 if current else None), now())
+    return succession(current, model, numbering, max(out, default=0 if current else None), now_ms())
 
 
 def _clear_the_way(admin: Admin, topics: Topics, keep_records: bool, has_model: bool) -> None:

@@ -1,6 +1,5 @@
 """What the topics that take results will accept. An administrator may change that at any time."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
@@ -8,6 +7,7 @@ from streamart.errors import Interrupted, StreamartError
 from streamart.kafka.client.background import Deadline, spawn
 from streamart.kafka.codec.encoding import Encoded, encode, room_in
 from streamart.kafka.producer.timestamps import HEADER_BYTES, TimeWindow
+from streamart.log.clock import now_ms
 from streamart.log.interface import Send
 
 BATCH_BYTES = 2**20
@@ -28,7 +28,7 @@ class Destinations:
     def encode(self, send: Send) -> Iterator[Encoded]:
         if not self._fresh.left:
             self.refresh()
-        records = self._windows[send.topic].fit(send.records, time.time_ns() // 10**6)
+        records = self._windows[send.topic].fit(send.records, now_ms())
         return encode(records, min(self._room[send.topic], BATCH_BYTES))
 
     def refresh(self) -> None:

@@ -1,6 +1,5 @@
 """Writes records to a topic in whole batches, and counts only what the brokers have acknowledged."""
 
-import time
 from collections import deque
 from dataclasses import replace
 from typing import Any, Self
@@ -16,6 +15,7 @@ from streamart.kafka.client.config import Connection
 from streamart.kafka.client.failures import translated
 from streamart.kafka.client.internals import Writer
 from streamart.kafka.codec.encoding import encode, room_in
+from streamart.log.clock import now_ms
 from streamart.records.columns import Records
 
 _BATCH_BYTES = 2**20
@@ -52,7 +52,7 @@ class Sender:
 
     def send(self, records: Records) -> None:
         """Their timestamp is the present time. Waits only while much is still unacknowledged."""
-        records = replace(records, timestamp=np.full(len(records), time.time_ns() // 10**6))
+        records = replace(records, timestamp=np.full(len(records), now_ms()))
         count, limit = len(self._partitions), min(self.max_record_bytes, _BATCH_BYTES)
         batches = [
             (self._partitions[(self._dealt + first) % count], batch)

@@ -11,6 +11,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import Metric
 
 from streamart.engine.rules.rule import MATCH_SCALE
+from streamart.log.clock import now_ms
 from streamart.log.interface import Throttle
 from streamart.model.journal import Record
 from streamart.observe.metrics.counts import EventCounts
@@ -120,7 +121,7 @@ class Metrics(Observer):
         joined = (answers.category >= 0) & ~answers.novel
         self._match.observe(answers.match if joined.all() else answers.match.compress(joined))
         dated = times > 0
-        ages = int(time.time() * 1000) - (times if dated.all() else times.compress(dated))
+        ages = now_ms() - (times if dated.all() else times.compress(dated))
         self._latency.observe(np.maximum(ages, 0, out=ages))
 
     def folded(self, kind: str, size: int, seconds: float) -> None:

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import cached_property
@@ -18,6 +17,7 @@ from streamart.formats.decoder import Decoder
 from streamart.formats.registry import decoder_for
 from streamart.inspection.catalog import entries
 from streamart.inspection.health import health_notices
+from streamart.log.clock import now_ms
 from streamart.log.topics import Topics
 from streamart.model.categories import Categories
 from streamart.model.fold import Model
@@ -83,7 +83,7 @@ class Page:
     def _worker(self) -> Json:
         metrics = self._metrics
         return {
-            "now": int(time.time() * 1000),
+            "now": now_ms(),
             "stuck": self._stuck(),
             "topics": asdict(self._topics),
             "spec": self._spec.model_dump(

@@ -1,6 +1,5 @@
 """Decoded input, on its way to an answer."""
 
-import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +10,7 @@ from streamart.engine.arrays import Flags, Ints, Labels, Words
 from streamart.formats.decoder import Decoder, Events
 from streamart.formats.encoding import Encoding
 from streamart.formats.patterns import PatternReader
+from streamart.log.clock import now_ms
 from streamart.log.interface import Run
 from streamart.model.journal import Example, Variation
 from streamart.records.columns import Records, Spans
@@ -21,7 +21,7 @@ _CLOCK_SKEW_MS = 3_600_000
 
 def plausible(times: Ints) -> Ints:
     """A category's last-seen time only rises, so one event from a clock gone wrong would fix it for good."""
-    return np.minimum(times, int(time.time() * 1000) + _CLOCK_SKEW_MS)
+    return np.minimum(times, now_ms() + _CLOCK_SKEW_MS)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,5 @@
 """Gives events the categories that their bits alone would not: by a claim, or by a variable's value."""
 
-import time
 from itertools import islice
 
 import numpy as np
@@ -9,6 +8,7 @@ from streamart.engine.arrays import Ints
 from streamart.engine.rules.rule import MATCH_SCALE, NO_CATEGORY
 from streamart.errors import Interrupted
 from streamart.formats.decoder import MAX_EXAMPLE_CHARS, WILDCARD
+from streamart.log.clock import now_ms
 from streamart.migration.claims import Claim, Claims
 from streamart.migration.plan import append_merges
 from streamart.model.answers import Answers, Refused
@@ -55,7 +55,7 @@ class Placer:
         """Of these unmatched rows, those that a category claims become its templates, and found none."""
         claimed = [(int(members[0]), claim) for members, claim in self._claimed(batch, rows)]
         twins = [(claim.category, twin) for _, claim in claimed for twin in claim.twins]
-        append_merges(self._follower.append, np.array(twins, np.int64).reshape(-1, 2).T, _now())
+        append_merges(self._follower.append, np.array(twins, np.int64).reshape(-1, 2).T, now_ms())
         step = self._rows_per_record(batch.bits.shape[1] * 8)
         for start in range(0, len(claimed), step):
             firsts, claims = zip(*claimed[start : start + step], strict=True)
@@ -93,7 +93,7 @@ class Placer:
             in_place |= ends[0] == ends[1]
             moved = np.unique(pairs[:, ~in_place & (pairs != NO_CATEGORY).all(axis=0)], axis=1)
             joined = [not model.is_part_of(now, was) for was, now in moved.T.tolist()]
-            append_merges(self._follower.append, moved[:, np.array(joined, bool)], _now())
+            append_merges(self._follower.append, moved[:, np.array(joined, bool)], now_ms())
 
     def split_by_value(self, batch: Batch, answers: Answers) -> None:
         """Before merges are applied, so that a part keeps its events when its origin is merged.
@@ -147,7 +147,3 @@ class Placer:
 
     def _rows_per_record(self, bytes_of_bits: int) -> int:
         return max(1, self._follower.journal.max_record_bytes // (bytes_of_bits + _BYTES_PER_EXAMPLE))
-
-
-def _now() -> int:
-    return time.time_ns() // 10**6
